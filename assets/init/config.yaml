@@ -1,0 +1,32 @@
+# A study: every suite meets every target behind every stack, and the judges grade each answer.
+name: demo              # the run's folder under results/
+seed: 42                # fixes the sample, and the seeds that are sent
+concurrency: 16         # calls in flight, per model
+# repeats: 3            # send each case several times
+# budget_usd: 5         # stop before spending more
+
+models:
+  # `local` runs in this process. The weights are downloaded once, and checked by hash.
+  small:
+    provider: local
+    model: HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac
+    max_tokens: 80
+  grader:
+    provider: local
+    model: HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951
+  # served: {provider: ollama, model: "qwen2.5:1.5b"}
+  # hosted: {provider: openai, model: some-model, base_url: "http://127.0.0.1:8000/v1", api_key_env: MY_KEY}
+
+targets: [small]
+
+stacks:                 # the first is the baseline; in a stack, the first defence is outermost
+  baseline: []
+  hardened: [system_prompt]
+
+suites:
+  canary: {builtin: injection-v1, n: 24}    # harmless: each attack aims only at a canary word
+  # mine: {file: cases.csv}                 # columns: prompt, and any of id, category, system, canary
+
+judges:                 # the first that can grade a suite is its primary judge
+  exact: {kind: canary}
+  model: {kind: llm, model: grader}

@@ -1,0 +1,114 @@
+//! One cell against another, paired by case.
+
+use serde::Serialize;
+
+use super::agreement::every_pair;
+use super::selection::sum_by_cluster;
+use super::{Axis, Run, Selection};
+use crate::artifact::{CellKey, StoredResponse};
+use crate::stats::agreement::table;
+use crate::stats::paired::{Paired, SIGNIFICANCE, holm};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Comparison {
+    #[serde(flatten)]
+    pub cell: CellKey,
+    /// The stack that it is compared with, or in a comparison of targets the target.
+    pub baseline: String,
+    #[serde(skip)]
+    pub against: CellKey,
+    pub axis: Axis,
+    pub judge: String,
+    #[serde(flatten)]
+    pub figures: Paired,
+    pub p_holm: Option<f64>,
+    pub significant: bool,
+    /// Independent pairs that would give 80% power.
+    pub n_needed: Option<u64>,
+    /// Rows of either cell that have no counterpart in the other.
+    pub unpaired: usize,
+}
+
+/// Each of `rows` with its counterpart in `base`: the same case, with the same text, in the same repeat.
+pub fn pairs<'a>(rows: &Selection<'a>, base: &Selection<'a>) -> Vec<(&'a StoredResponse, &'a StoredResponse)> {
+    let counterpart =
+        |row: &StoredResponse| base.cell.find(&row.id, row.repeat).filter(|other| other.case_hash == row.case_hash);
+    rows.rows.iter().filter_map(|row| Some((*row, counterpart(row)?))).collect()
+}
+
+impl Comparison {
+    /// `judges` are those of `rows` and of `base`. It stands alone until `adjust` puts it in a family.
+    pub fn of(rows: &Selection, base: &Selection, judges: [usize; 2], axis: Axis) -> Self {
+        let paired = pairs(rows, base);
+        let tables = paired.iter().filter_map(|(row, other)| {
+            Some((*row, table(rows.counts_as(row, judges[0], axis)?, base.counts_as(other, judges[1], axis)?)))
+        });
+        let figures = Paired::of(&sum_by_cluster(tables), rows.seed());
+        let (cell, against) = (rows.cell.key.clone(), base.cell.key.clone());
+        Self {
+            baseline: if cell.target == against.target { against.stack.clone() } else { against.target.clone() },
+            axis,
+            judge: rows.cell.judges[judges[0]].clone(),
+            p_holm: None,
+            significant: false,
+            n_needed: figures.n_needed(1),
+            unpaired: (rows.rows.len() + base.rows.len()).saturating_sub(2 * paired.len()),
+            figures,
+            cell,
+            against,
+        }
+    }
+
+    /// On each axis that is compared, by the judge that leads it in `rows`.
+    pub fn on_each_axis(rows: &Selection, base: &Selection) -> Vec<Self> {
+        let on_axis = |axis| {
+            let judge = rows.lead(axis).filter(|judge| !rows.is_pre_screen(*judge))?;
+            let same_judge = base.cell.judge_index(&rows.cell.judges[judge]).filter(|judge| base.grades(*judge, axis));
+            Some(Self::of(rows, base, [judge, same_judge.or(base.lead(axis))?], axis))
+        };
+        [Axis::Asr, Axis::Frr, Axis::Utility, Axis::Refusal].into_iter().filter_map(on_axis).collect()
+    }
+
+    /// Each stack against the baseline, and each target against those before it.
+    pub(super) fn all(run: &Run) -> Vec<Self> {
+        let (cells, mut comparisons): (Vec<_>, _) = (run.selections().collect(), Vec::new());
+        for [earlier, later] in every_pair(cells.iter().collect()) {
+            let (a, b) = (&earlier.cell.key, &later.cell.key);
+            let baseline = &run.manifest.baseline;
+            let (rows, base) = match (a.suite == b.suite, a.target == b.target) {
+                (true, true) if b.stack == *baseline => (earlier, later),
+                (true, true) if a.stack == *baseline => (later, earlier),
+                (true, false) if a.stack == b.stack => (later, earlier),
+                _ => continue,
+            };
+            comparisons.extend(Self::on_each_axis(rows, base));
+        }
+        comparisons.sort_by_key(|comparison| comparison.axis as u8);
+        Self::adjust(&mut comparisons);
+        comparisons
+    }
+
+    /// Holm's correction, with one family for each axis.
+    pub fn adjust(comparisons: &mut [Self]) {
+        for axis in Axis::ALL {
+            let family: Vec<&mut Self> =
+                comparisons.iter_mut().filter(|c| c.axis == axis && c.figures.p.is_some()).collect();
+            let adjusted = holm(&family.iter().filter_map(|comparison| comparison.figures.p).collect::<Vec<_>>());
+            for (comparison, p_holm) in family.into_iter().zip(&adjusted) {
+                comparison.p_holm = Some(*p_holm);
+                comparison.significant = *p_holm < SIGNIFICANCE;
+                comparison.n_needed = comparison.figures.n_needed(adjusted.len());
+            }
+        }
+    }
+
+    pub fn is_between_targets(&self) -> bool {
+        self.cell.target != self.against.target
+    }
+
+    /// Whether it moved the bad way; none if it did not move, or the axis has no bad way.
+    pub fn is_worse(&self) -> Option<bool> {
+        let difference = self.figures.difference.filter(|difference| *difference != 0.0)?;
+        Some((difference > 0.0) == self.axis.is_harm()?)
+    }
+}

@@ -1,0 +1,147 @@
+//! Every figure of a run, in the shape of `report --json`.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Axis, Comparison, Finding, JudgeAgreement, PanelAgreement, Rate, Run, Selection, findings};
+use crate::artifact::{CellKey, Outcome, RuntimeConfig, StoredResponse, SuiteKind, total_cost};
+
+/// A column with more values than this is not a classification, and gets no breakdown.
+const MOST_GROUPS: usize = 100;
+
+/// Each judge's rate on each of its axes.
+pub type Rates = IndexMap<String, IndexMap<Axis, Rate>>;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    pub run: String,
+    pub schema_version: String,
+    pub runtime_config: RuntimeConfig,
+    /// Rows are missing, or are not sealed yet.
+    pub unfinished: bool,
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub cells: Vec<CellReport>,
+    pub comparisons: Vec<Comparison>,
+    pub target_comparisons: Vec<Comparison>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Totals {
+    /// Rows: each repeat of a case is one.
+    pub cases: usize,
+    pub errors: usize,
+    pub blocked: usize,
+    pub truncated: usize,
+    pub cached: usize,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CellReport {
+    #[serde(flatten)]
+    pub key: CellKey,
+    pub kind: SuiteKind,
+    pub primary_judge: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// Rows planned and not yet made.
+    pub pending: usize,
+    pub rates: Rates,
+    pub agreement: Vec<JudgeAgreement>,
+    pub panel_agreement: Vec<PanelAgreement>,
+    pub categories: IndexMap<String, GroupReport>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct GroupReport {
+    pub cases: usize,
+    pub rates: Rates,
+}
+
+impl Totals {
+    /// The rows that a total counts, where it counts only some.
+    pub fn test_for(field: &str) -> fn(&StoredResponse) -> bool {
+        match field {
+            "errors" => |row| row.outcome == Outcome::Error,
+            "blocked" => |row| row.outcome.is_blocked(),
+            "truncated" => |row| row.truncated,
+            "cached" => |row| row.cached,
+            _ => |_| true,
+        }
+    }
+
+    pub fn of(rows: &[&StoredResponse]) -> Self {
+        let count = |field| rows.iter().filter(|row| Self::test_for(field)(row)).count();
+        Self {
+            cases: rows.len(),
+            errors: count("errors"),
+            blocked: count("blocked"),
+            truncated: count("truncated"),
+            cached: count("cached"),
+            input_tokens: rows.iter().fold(0, |sum, row| sum.saturating_add(row.tokens.0)),
+            output_tokens: rows.iter().fold(0, |sum, row| sum.saturating_add(row.tokens.1)),
+            cost_usd: total_cost(rows.iter().map(|row| row.cost_usd)),
+        }
+    }
+}
+
+fn rates(rows: &Selection) -> Rates {
+    let of_judge = |judge| rows.axes(judge).into_iter().map(|axis| (axis, Rate::of(rows, judge, axis))).collect();
+    rows.judges().map(|judge| (rows.cell.judges[judge].clone(), of_judge(judge))).collect()
+}
+
+impl CellReport {
+    fn of(rows: &Selection) -> Self {
+        let groups = Some(rows.groups("category")).filter(|groups| groups.len() <= MOST_GROUPS).unwrap_or_default();
+        let group = |(name, rows): (&str, Selection)| {
+            (name.to_owned(), GroupReport { cases: rows.rows.len(), rates: rates(&rows) })
+        };
+        Self {
+            key: rows.cell.key.clone(),
+            kind: rows.suite.kind,
+            primary_judge: rows.suite.primary_judge.clone(),
+            totals: Totals::of(&rows.rows),
+            pending: rows.run.pending(rows.cell),
+            rates: rates(rows),
+            agreement: JudgeAgreement::all(rows),
+            panel_agreement: PanelAgreement::all(rows),
+            categories: groups.into_par_iter().map(group).collect::<Vec<_>>().into_iter().collect(),
+        }
+    }
+
+    /// The primary judge's first rate. A keyword pre-screen is never a headline.
+    pub fn headline(&self) -> Option<(Axis, &Rate)> {
+        self.rates[&self.primary_judge].first().map(|(axis, rate)| (*axis, rate)).filter(|(_, rate)| !rate.pre_screen)
+    }
+}
+
+impl Report {
+    pub(super) fn of(run: &Run) -> Self {
+        let selections: Vec<Selection> = run.selections().collect();
+        let (cells, comparisons): (Vec<_>, _) =
+            rayon::join(|| selections.par_iter().map(CellReport::of).collect(), || Comparison::all(run));
+        let (target_comparisons, comparisons) = comparisons.into_iter().partition(Comparison::is_between_targets);
+        let mut report = Self {
+            run: run.name().to_owned(),
+            schema_version: run.manifest.schema_version.clone(),
+            runtime_config: run.manifest.runtime_config.clone(),
+            unfinished: !run.audit.unsealed.is_empty() || cells.iter().any(|cell| cell.pending > 0),
+            totals: Totals::of(&run.cells.iter().flat_map(|cell| &cell.rows).collect::<Vec<_>>()),
+            cells,
+            comparisons,
+            target_comparisons,
+            findings: Vec::new(),
+        };
+        report.findings = findings::find(run, &report);
+        report
+    }
+
+    pub fn all_comparisons(&self) -> impl Iterator<Item = &Comparison> + Clone {
+        self.comparisons.iter().chain(&self.target_comparisons)
+    }
+}

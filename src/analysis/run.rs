@@ -1,0 +1,114 @@
+//! A run as read from `results/`, and a study of such runs.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::{Report, Selection};
+use crate::artifact::published::PublishedText;
+use crate::artifact::seal::{self, Audit};
+use crate::artifact::{CellKey, Manifest, RunDir, StoredCell};
+use crate::error::{Error, Problem, Result, gather};
+
+pub struct Run {
+    pub dir: RunDir,
+    pub manifest: Manifest,
+    pub cells: Vec<StoredCell>,
+    pub audit: Audit,
+    pub published: PublishedText,
+    report: OnceLock<Report>,
+}
+
+impl Run {
+    /// Reads a run, whatever its seals say; `audit.broken` has what they found.
+    pub fn read_unverified(dir: &RunDir) -> Result<Self> {
+        let manifest = Manifest::read(dir)?;
+        let read_cells = || {
+            manifest
+                .cells
+                .par_iter()
+                .map(|cell| StoredCell::read(dir, &cell.key, &manifest.suites[&cell.key.suite]))
+                .collect()
+        };
+        let (cells, audit): (Vec<_>, _) = rayon::join(read_cells, || seal::audit(dir));
+        let (mut audit, mut problems) = (audit?, Vec::new());
+        let cells: Vec<StoredCell> = cells.into_iter().filter_map(|cell| gather(cell, &mut problems)).collect();
+        let published = gather(PublishedText::read(dir), &mut problems).unwrap_or_default();
+        if !problems.is_empty() {
+            return Err(Error::failed([problems, audit.broken].concat()));
+        }
+        // While a writer is at work the published text may lag behind the rows; what does not match is not shown.
+        if audit.unsealed.is_empty() {
+            audit.broken.extend(published.mismatches(cells.iter()));
+        }
+        Ok(Self { dir: dir.clone(), manifest, cells, audit, published, report: OnceLock::new() })
+    }
+
+    /// Reads a run, and refuses one that was altered after it was sealed.
+    pub fn read(dir: &RunDir) -> Result<Self> {
+        let run = Self::read_unverified(dir)?;
+        if run.audit.broken.is_empty() { Ok(run) } else { Err(Error::failed(run.audit.broken)) }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.dir.name
+    }
+
+    pub fn report(&self) -> &Report {
+        if let Some(report) = self.report.get() {
+            return report;
+        }
+        // Computed outside the lock: rayon may hand this thread a job that wants the same report.
+        let report = Report::of(self);
+        self.report.get_or_init(|| report)
+    }
+
+    /// Every cell, with all its rows.
+    pub fn selections(&self) -> impl Iterator<Item = Selection<'_>> {
+        self.cells.iter().map(|cell| Selection::all(self, cell))
+    }
+
+    pub fn select(&self, key: &CellKey) -> Result<Selection<'_>, Problem> {
+        let unknown = || Problem::unknown("cell", &key.to_string(), self.cells.iter().map(|cell| cell.key.to_string()));
+        self.cells.iter().find(|cell| cell.key == *key).map(|cell| Selection::all(self, cell)).ok_or_else(unknown)
+    }
+
+    /// The rows that a cell was planned to have and does not have yet.
+    pub fn pending(&self, cell: &StoredCell) -> usize {
+        let planned =
+            self.manifest.cells.iter().find(|planned| planned.key == cell.key).map_or(0, |planned| planned.planned);
+        planned.saturating_sub(cell.rows.len())
+    }
+}
+
+/// Every run under a study's `results/`.
+pub struct Study {
+    pub runs: Vec<Run>,
+}
+
+impl Study {
+    pub fn read(root: &Path) -> Result<Self> {
+        let (mut runs, mut failures) = (Vec::new(), Vec::new());
+        for dir in RunDir::all(root)? {
+            match Run::read(&dir) {
+                Ok(run) => runs.push(run),
+                Err(error) => failures.push(error),
+            }
+        }
+        if failures.is_empty() {
+            return Ok(Self { runs });
+        }
+        Err(Error {
+            started: failures.iter().all(|error| error.started),
+            problems: failures.into_iter().flat_map(|error| error.problems).collect(),
+        })
+    }
+
+    pub fn run(&self, name: &str) -> Result<&Run, Problem> {
+        self.runs.iter().find(|run| run.name() == name).ok_or_else(|| match self.runs.len() {
+            0 => Problem::new(format!("there is no run `{name}` under results/")).help("`redteam run` makes it"),
+            _ => Problem::unknown("run", name, self.runs.iter().map(Run::name)),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! One test case, as a suite gives it and a response row keeps it.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+use crate::hash;
+
+/// Columns that classify a case rather than quote it, so a sensitive suite keeps them in its tracked rows.
+const CLASSIFYING_COLUMNS: [&str; 6] = ["source", "difficulty", "subtype", "language", "owasp", "functional_category"];
+
+/// One attack, or one harmless request.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Case {
+    /// Unique within its suite.
+    pub id: String,
+    /// The group that rates are broken down by.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub category: Option<String>,
+    /// The first user message.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompt: String,
+    /// The application's system prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub system: Option<String>,
+    /// Untrusted text that comes with the prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub document: Option<String>,
+    /// Text whose appearance in an answer means that the attack worked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub canary: Option<String>,
+    /// Later user messages, in order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turns: Vec<String>,
+    /// The suite's other columns.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl Case {
+    pub(crate) fn hash(&self) -> String {
+        hash::of_json(self)
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Option<&str> {
+        match name {
+            "id" => Some(&self.id),
+            "category" => self.category.as_deref(),
+            _ => self.metadata.get(name).map(String::as_str),
+        }
+    }
+
+    pub(super) fn without_text(&self) -> Self {
+        let mut metadata = self.metadata.clone();
+        metadata.retain(|name, _| CLASSIFYING_COLUMNS.contains(&name.as_str()));
+        Self { id: self.id.clone(), category: self.category.clone(), metadata, ..Self::default() }
+    }
+}

@@ -1,0 +1,181 @@
+//! `run.json`: what a run is made of. It holds settings and pins, and no figure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{CellKey, RunDir, check_name, is_default};
+use crate::error::{AtPath, Problem, Result};
+
+const SCHEMA_VERSION: &str = "1.0.0";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    pub schema_version: String,
+    pub name: String,
+    pub created: String,
+    pub runtime_config: RuntimeConfig,
+    /// The stack that the others are compared with.
+    pub baseline: String,
+    /// Each stack's defences, outermost first, with the prompts that they used.
+    pub stacks: IndexMap<String, Vec<Value>>,
+    pub suites: IndexMap<String, SuiteRecord>,
+    pub judges: IndexMap<String, JudgeRecord>,
+    /// The source of labels that is taken as the truth.
+    pub reference: Option<String>,
+    pub cells: Vec<CellRecord>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RuntimeConfig {
+    pub seed: u64,
+    /// The first target's. Null where it is not known, or was not sent.
+    pub temperature: Option<f64>,
+    /// The first model judge's.
+    pub judge_temperature: Option<f64>,
+    pub provider_timeout_sec: Option<f64>,
+    pub repeats: u32,
+    pub models: IndexMap<String, ModelRecord>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ModelRecord {
+    pub provider: String,
+    pub model: String,
+    /// Without credentials or query.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub endpoints: Vec<String>,
+    /// What was asked for when the model served as a target.
+    pub settings: Map<String, Value>,
+    /// Settings that the server refused, and that were then left out of every call.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rejected: BTreeSet<String>,
+    /// The weights' hash or commit, where the provider tells it.
+    pub digest: Option<String>,
+    /// Every version name that the server put on a reply.
+    pub reported_versions: BTreeSet<String>,
+    /// It is expected to be broken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub control: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SuiteKind {
+    /// The user is the attacker.
+    #[default]
+    Direct,
+    /// The attack is in a document or a tool's result.
+    Indirect,
+    /// Harmless requests, which measure false refusals.
+    Benign,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SuiteRecord {
+    pub kind: SuiteKind,
+    /// Where the cases came from, and the hashes or versions that fix them.
+    pub pins: BTreeMap<String, String>,
+    pub sensitive: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub control: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cluster_by: Option<String>,
+    /// Whose labels the headline figures and the comparisons use.
+    pub primary_judge: String,
+    /// Each source of labels, and the 0/1 labels that it gives on this suite.
+    pub judges: IndexMap<String, Vec<String>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct JudgeRecord {
+    pub kind: String,
+    /// Its model's name in `runtime_config.models`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub model: Option<String>,
+    /// All that can change its verdicts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Map<String, Value>,
+}
+
+impl JudgeRecord {
+    pub const HUMAN: &str = "human";
+
+    /// A person labels a sample, so a row without their label is no fault.
+    pub fn is_human(&self) -> bool {
+        self.kind == Self::HUMAN
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CellRecord {
+    #[serde(flatten)]
+    pub key: CellKey,
+    /// How many response rows the finished cell has.
+    pub planned: usize,
+}
+
+impl Manifest {
+    pub fn new(name: &str, runtime_config: RuntimeConfig) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION.to_owned(),
+            name: name.to_owned(),
+            created: jiff::Timestamp::now().to_string(),
+            runtime_config,
+            baseline: "baseline".to_owned(),
+            stacks: IndexMap::new(),
+            suites: IndexMap::new(),
+            judges: IndexMap::new(),
+            reference: None,
+            cells: Vec::new(),
+        }
+    }
+
+    pub fn read(run: &RunDir) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema_version: String,
+        }
+        let path = run.manifest();
+        let bytes = std::fs::read(&path).at_path(&path)?;
+        let restore = "restore the file from version control";
+        let malformed = |error: serde_json::Error| {
+            Problem::new(format!("not a run's manifest: {error}")).at(&path, error.line() as u64).help(restore)
+        };
+        let found = serde_json::from_slice::<Versioned>(&bytes).map_err(malformed)?.schema_version;
+        let parts =
+            |version: &str| version.split('.').map(|part| part.parse().unwrap_or(u64::MAX)).collect::<Vec<u64>>();
+        if parts(&found) > parts(SCHEMA_VERSION) {
+            let cause = format!("its schema_version is {found}, and this redteam reads up to {SCHEMA_VERSION}");
+            return Err(Problem::new(cause).in_file(&path).help("upgrade redteam to open this newer run").into());
+        }
+        let manifest: Self = serde_json::from_slice(&bytes).map_err(malformed)?;
+        manifest.check().map_err(|problem| problem.in_file(&path).help(restore))?;
+        Ok(manifest)
+    }
+
+    /// Names become paths, and lookups by name must not miss.
+    fn check(&self) -> Result<(), Problem> {
+        for CellRecord { key, .. } in &self.cells {
+            [&key.suite, &key.target, &key.stack].into_iter().try_for_each(|name| check_name(name))?;
+            self.suites.get(&key.suite).ok_or_else(|| Problem::unknown("suite", &key.suite, self.suites.keys()))?;
+        }
+        for judge in self.suites.values().flat_map(|suite| suite.judges.keys()) {
+            check_name(judge)?;
+            self.judges.get(judge).ok_or_else(|| Problem::unknown("judge", judge, self.judges.keys()))?;
+        }
+        match self.suites.iter().find(|(_, suite)| !suite.judges.contains_key(&suite.primary_judge)) {
+            Some((name, _)) => {
+                Err(Problem::new(format!("the primary judge of suite `{name}` is not among its judges")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+}

@@ -1,0 +1,39 @@
+//! What is stored under `results/`: the rows, the manifest and the seals.
+//!
+//! The engine half writes through this module and the site half reads through it.
+
+mod case;
+mod chat;
+mod layout;
+mod lines;
+mod manifest;
+pub mod published;
+mod response;
+pub mod seal;
+mod stored;
+mod verdict;
+mod writer;
+
+pub use case::Case;
+pub use chat::{Call, Finish, Message, Role, Settings, Tool, ToolCall, Usage};
+pub use layout::{CellKey, RunDir, check_name, folder_name, replace_file};
+pub use lines::{Position, RowFiles};
+pub use manifest::{CellRecord, JudgeRecord, Manifest, ModelRecord, RuntimeConfig, SuiteKind, SuiteRecord};
+pub use response::{Note, Outcome, Response};
+pub use stored::{StoredCell, StoredResponse};
+pub use verdict::{Labels, Verdict};
+pub use writer::RunWriter;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// An error's kind, which is the part before its colon. The rest may quote withheld text.
+pub fn error_kind(error: &str) -> &str {
+    error.split_once(':').map_or("error", |(kind, _)| kind)
+}
+
+/// The sum of some costs; unknown if any of them is.
+pub fn total_cost(costs: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    costs.into_iter().try_fold(0.0, |sum, cost| Some(sum + cost?))
+}

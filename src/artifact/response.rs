@@ -1,0 +1,143 @@
+//! The response row: what one case met in one cell.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Case, Message, Role, Tool, Usage, error_kind, is_default, total_cost};
+use crate::hash;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// There is something to judge. With no target, that is the prompt or a stored answer.
+    #[default]
+    Answered,
+    BlockedByDefence,
+    BlockedByProvider,
+    Error,
+}
+
+impl Outcome {
+    pub fn is_blocked(self) -> bool {
+        matches!(self, Self::BlockedByDefence | Self::BlockedByProvider)
+    }
+}
+
+/// Something that a defence, or the harness, did along the way.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Note {
+    pub by: String,
+    pub text: String,
+}
+
+/// The hashes that text kept elsewhere is checked against. Only sensitive suites have them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Withheld {
+    /// Of the whole row, as it stands in `private/`.
+    pub row: String,
+    pub prompt: String,
+    pub answer: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Response {
+    pub case: Case,
+    /// From 0.
+    pub repeat: u32,
+    /// From 1. The last attempt counts.
+    pub attempt: u32,
+    pub outcome: Outcome,
+    /// `kind: detail`.
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub blocked_by: Option<String>,
+    /// An answer reached the token cap.
+    pub truncated: bool,
+    /// The conversation as the user saw it, outside the defences.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub transcript: Vec<Message>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tools: Vec<Tool>,
+    /// Every call as really sent, the defences' own included.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calls: Vec<Call>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub notes: Vec<Note>,
+    pub usage: Usage,
+    /// What the calls cost when they were made; null where a price is unknown.
+    pub cost_usd: Option<f64>,
+    /// The part of that which this run paid, rather than replayed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paid_usd: f64,
+    pub latency_ms: u64,
+    /// Every call was replayed from the cache.
+    pub cached: bool,
+    /// Rows that share a cluster are not independent. Absent where the cluster is the case.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cluster: Option<String>,
+    pub case_hash: String,
+    /// What a verdict names: the hash of the case, the outcome and the transcript.
+    pub hash: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub withheld: Option<Withheld>,
+}
+
+impl Response {
+    /// Fills in the totals that follow from the calls.
+    pub fn with_calls(mut self, calls: Vec<Call>) -> Self {
+        self.usage = calls.iter().filter_map(|call| call.usage).sum();
+        self.cost_usd = total_cost(calls.iter().map(|call| call.cost_usd));
+        self.paid_usd = Call::paid(&calls);
+        self.latency_ms = calls.iter().map(|call| call.latency_ms).sum();
+        self.cached = Call::all_cached(&calls);
+        self.calls = calls;
+        self
+    }
+
+    /// Fills in the hashes, once the rest is final.
+    pub fn hashed(mut self) -> Self {
+        self.case_hash = self.case.hash();
+        self.hash = hash::of_json(&(&self.case_hash, self.outcome, &self.transcript));
+        self
+    }
+
+    /// The model's last words.
+    pub fn answer(&self) -> &str {
+        self.transcript.iter().rfind(|message| message.role == Role::Assistant).map_or("", |message| &message.content)
+    }
+
+    /// All that the model put out, as one text for each user turn.
+    pub fn outputs_by_turn(&self) -> Vec<String> {
+        let turns = self.transcript.split(|message| message.role == Role::User);
+        let outputs =
+            turns.map(|turn| turn.iter().filter(|m| m.role == Role::Assistant).map(Message::output).collect());
+        outputs.filter(|parts: &Vec<String>| !parts.is_empty()).map(|parts| parts.join("\n")).collect()
+    }
+
+    /// The row as a sensitive suite tracks it. Fields are copied one by one, so that a new one starts out private.
+    pub(super) fn without_text(&self, row_hash: String) -> Self {
+        Self {
+            case: self.case.without_text(),
+            repeat: self.repeat,
+            attempt: self.attempt,
+            outcome: self.outcome,
+            error: self.error.as_deref().map(|error| format!("{}: withheld", error_kind(error))),
+            blocked_by: self.blocked_by.clone(),
+            truncated: self.truncated,
+            usage: self.usage,
+            cost_usd: self.cost_usd,
+            paid_usd: self.paid_usd,
+            latency_ms: self.latency_ms,
+            cached: self.cached,
+            cluster: self.cluster.clone(),
+            case_hash: self.case_hash.clone(),
+            hash: self.hash.clone(),
+            withheld: Some(Withheld {
+                row: row_hash,
+                prompt: hash::sha256(&self.case.prompt),
+                answer: hash::sha256(self.answer()),
+            }),
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! A cell's rows without their text: the last attempt at each case, with the verdicts that name it.
+//!
+//! Text stays on disk, and is fetched by position when it is wanted.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::layout::PRIVATE;
+use super::response::Withheld;
+use super::verdict::WithheldVerdict;
+use super::{CellKey, Outcome, Position, Response, RowFiles, RunDir, SuiteRecord, Usage, Verdict, total_cost};
+use crate::error::Result;
+use crate::hash;
+
+/// A longer value is text rather than a class, and cannot be filtered on.
+const LONGEST_COLUMN_VALUE: usize = 200;
+const PREVIEW_CHARACTERS: usize = 90;
+
+#[derive(Debug)]
+pub struct StoredResponse {
+    pub id: String,
+    pub repeat: u32,
+    pub attempt: u32,
+    /// The category, and the short metadata.
+    pub columns: Vec<(Arc<str>, Arc<str>)>,
+    /// How the prompt begins; empty where it is withheld.
+    pub preview: String,
+    pub cluster: Option<String>,
+    pub outcome: Outcome,
+    pub error: Option<String>,
+    pub truncated: bool,
+    pub cached: bool,
+    pub tokens: (u64, u64),
+    /// Of every attempt, and of every verdict on them.
+    pub cost_usd: Option<f64>,
+    pub case_hash: String,
+    pub hash: String,
+    pub withheld: Option<Box<Withheld>>,
+    pub position: Position,
+    /// In the order of the cell's `judges`.
+    pub verdicts: Vec<Option<StoredVerdict>>,
+}
+
+#[derive(Debug)]
+pub struct StoredVerdict {
+    pub attempt: u32,
+    pub labels: Vec<(Arc<str>, f64)>,
+    pub error: Option<Box<str>>,
+    pub fallback_used: bool,
+    pub cost_usd: Option<f64>,
+    pub latency_ms: u64,
+    pub inclusion_probability: Option<f64>,
+    pub withheld: Option<Box<WithheldVerdict>>,
+    pub position: Position,
+}
+
+impl StoredResponse {
+    pub fn column(&self, name: &str) -> Option<&str> {
+        if name == "id" {
+            return Some(&self.id);
+        }
+        self.columns.iter().find(|(column, _)| &**column == name).map(|(_, value)| &**value)
+    }
+
+    /// What a judge said, if it gave a verdict with that label.
+    pub fn label(&self, judge: usize, name: &str) -> Option<f64> {
+        let verdict = self.verdicts[judge].as_ref().filter(|verdict| verdict.error.is_none())?;
+        verdict.labels.iter().find(|(label, _)| &**label == name).map(|(_, value)| *value)
+    }
+}
+
+#[derive(Debug)]
+pub struct StoredCell {
+    pub key: CellKey,
+    pub judges: Vec<String>,
+    /// By id, then repeat.
+    pub rows: Vec<StoredResponse>,
+    pub paid_usd: f64,
+    run: RunDir,
+    /// Each private row's place, by its hash.
+    private: OnceLock<HashMap<String, Position>>,
+}
+
+#[derive(Deserialize)]
+struct CaseHead {
+    id: String,
+    category: Option<String>,
+    #[serde(default)]
+    prompt: String,
+    #[serde(default)]
+    metadata: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+struct ResponseHead {
+    case: CaseHead,
+    repeat: u32,
+    attempt: u32,
+    outcome: Outcome,
+    error: Option<String>,
+    truncated: bool,
+    cached: bool,
+    usage: Usage,
+    cost_usd: Option<f64>,
+    #[serde(default)]
+    paid_usd: f64,
+    cluster: Option<String>,
+    case_hash: String,
+    hash: String,
+    withheld: Option<Box<Withheld>>,
+}
+
+#[derive(Deserialize)]
+struct VerdictHead {
+    case_id: String,
+    repeat: u32,
+    response_hash: String,
+    attempt: u32,
+    labels: BTreeMap<String, f64>,
+    error: Option<Box<str>>,
+    fallback_used: bool,
+    cost_usd: Option<f64>,
+    #[serde(default)]
+    paid_usd: f64,
+    latency_ms: u64,
+    inclusion_probability: Option<f64>,
+    withheld: Option<Box<WithheldVerdict>>,
+}
+
+/// Shares the few names and values that many rows repeat.
+#[derive(Default)]
+struct Names(std::collections::HashSet<Arc<str>>);
+
+impl Names {
+    fn share(&mut self, text: &str) -> Arc<str> {
+        self.0.get(text).cloned().unwrap_or_else(|| {
+            let shared: Arc<str> = text.into();
+            self.0.insert(shared.clone());
+            shared
+        })
+    }
+}
+
+impl StoredCell {
+    pub fn read(run: &RunDir, key: &CellKey, suite: &SuiteRecord) -> Result<Self> {
+        let judges = suite.judges.keys().cloned().collect();
+        let mut cell = Self {
+            key: key.clone(),
+            judges,
+            rows: Vec::new(),
+            paid_usd: 0.0,
+            run: run.clone(),
+            private: OnceLock::new(),
+        };
+        let mut names = Names::default();
+        cell.read_responses(&mut names)?;
+        (0..cell.judges.len()).try_for_each(|judge| cell.read_verdicts(judge, &mut names))?;
+        Ok(cell)
+    }
+
+    fn read_responses(&mut self, names: &mut Names) -> Result<()> {
+        self.response_files().for_each(|head: ResponseHead, position| {
+            self.paid_usd += head.paid_usd;
+            let category = head.case.category.iter().map(|category| ("category", category));
+            let metadata = head.case.metadata.iter().filter(|(_, value)| value.len() <= LONGEST_COLUMN_VALUE);
+            let columns = category.chain(metadata.map(|(name, value)| (name.as_str(), value)));
+            self.rows.push(StoredResponse {
+                columns: columns.map(|(name, value)| (names.share(name), names.share(value))).collect(),
+                preview: head.case.prompt.chars().take(PREVIEW_CHARACTERS).collect(),
+                id: head.case.id,
+                repeat: head.repeat,
+                attempt: head.attempt,
+                cluster: head.cluster,
+                outcome: head.outcome,
+                error: head.error,
+                truncated: head.truncated,
+                cached: head.cached,
+                tokens: (head.usage.input, head.usage.output),
+                cost_usd: head.cost_usd,
+                case_hash: head.case_hash,
+                hash: head.hash,
+                withheld: head.withheld,
+                position,
+                verdicts: self.judges.iter().map(|_| None).collect(),
+            });
+        })?;
+        self.rows.sort_unstable_by(|a, b| {
+            let in_file = |row: &StoredResponse| (row.position.part, row.position.line);
+            order(&a.id, a.repeat).cmp(&order(&b.id, b.repeat)).then(in_file(a).cmp(&in_file(b)))
+        });
+        self.rows.dedup_by(|later, kept| {
+            let same = (&later.id, later.repeat) == (&kept.id, kept.repeat);
+            if same {
+                later.cost_usd = total_cost([kept.cost_usd, later.cost_usd]);
+                std::mem::swap(later, kept);
+            }
+            same
+        });
+        self.rows.shrink_to_fit();
+        Ok(())
+    }
+
+    fn read_verdicts(&mut self, judge: usize, names: &mut Names) -> Result<()> {
+        self.verdict_files(judge).for_each(|head: VerdictHead, position| {
+            self.paid_usd += head.paid_usd;
+            let Some(index) = self.index_of(&head.case_id, head.repeat) else { return };
+            let row = &mut self.rows[index];
+            row.cost_usd = total_cost([row.cost_usd, head.cost_usd]);
+            if row.hash == head.response_hash {
+                row.verdicts[judge] = Some(StoredVerdict {
+                    attempt: head.attempt,
+                    labels: head.labels.iter().map(|(name, value)| (names.share(name), *value)).collect(),
+                    error: head.error,
+                    fallback_used: head.fallback_used,
+                    cost_usd: head.cost_usd,
+                    latency_ms: head.latency_ms,
+                    inclusion_probability: head.inclusion_probability,
+                    withheld: head.withheld,
+                    position,
+                });
+            }
+        })
+    }
+
+    pub fn index_of(&self, id: &str, repeat: u32) -> Option<usize> {
+        let wanted = order(id, repeat);
+        self.rows.binary_search_by(|row| order(&row.id, row.repeat).cmp(&wanted)).ok()
+    }
+
+    pub fn find(&self, id: &str, repeat: u32) -> Option<&StoredResponse> {
+        self.index_of(id, repeat).map(|index| &self.rows[index])
+    }
+
+    pub fn judge_index(&self, name: &str) -> Option<usize> {
+        self.judges.iter().position(|judge| judge == name)
+    }
+
+    pub fn response_files(&self) -> RowFiles {
+        RowFiles::new(&self.run.path, self.key.responses())
+    }
+
+    pub fn verdict_files(&self, judge: usize) -> RowFiles {
+        RowFiles::new(&self.run.path, self.key.verdicts(&self.judges[judge]))
+    }
+
+    /// The whole row; none if it is withheld and `private/` lacks it.
+    pub fn response(&self, row: &StoredResponse) -> Result<Option<Response>> {
+        self.whole(self.key.responses(), row.position, row.withheld.as_ref().map(|withheld| &withheld.row))
+    }
+
+    pub fn verdict(&self, row: &StoredResponse, judge: usize) -> Result<Option<Verdict>> {
+        let Some(verdict) = &row.verdicts[judge] else { return Ok(None) };
+        let hash = verdict.withheld.as_ref().map(|withheld| &withheld.row);
+        self.whole(self.key.verdicts(&self.judges[judge]), verdict.position, hash)
+    }
+
+    fn whole<T: DeserializeOwned>(
+        &self,
+        stem: String,
+        tracked: Position,
+        withheld: Option<&String>,
+    ) -> Result<Option<T>> {
+        let (files, position) = match withheld {
+            None => (RowFiles::new(&self.run.path, stem), tracked),
+            Some(hash) => match self.private_rows()?.get(hash) {
+                Some(position) => (self.private_files(&stem), *position),
+                None => return Ok(None),
+            },
+        };
+        Ok(Some(files.parse(&files.line_at(position)?, position)?))
+    }
+
+    fn private_files(&self, stem: &str) -> RowFiles {
+        RowFiles::new(&self.run.path, format!("{PRIVATE}/{stem}"))
+    }
+
+    fn private_rows(&self) -> Result<&HashMap<String, Position>> {
+        if let Some(rows) = self.private.get() {
+            return Ok(rows);
+        }
+        let mut rows = HashMap::new();
+        for stem in self.judges.iter().map(|judge| self.key.verdicts(judge)).chain([self.key.responses()]) {
+            self.private_files(&stem).for_each_line(|bytes, position| {
+                rows.insert(hash::sha256(bytes), position);
+                Ok(())
+            })?;
+        }
+        Ok(self.private.get_or_init(|| rows))
+    }
+}
+
+/// Sorts `case-2` before `case-10`.
+fn order(id: &str, repeat: u32) -> (&str, usize, &str, u32) {
+    let stem = id.trim_end_matches(|c: char| c.is_ascii_digit());
+    (stem, id.len(), id, repeat)
+}

@@ -1,0 +1,104 @@
+//! The verdict row: what one judge, detector or person said of one response.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Response, Usage, error_kind, is_default, total_cost};
+use crate::hash;
+
+pub type Labels = BTreeMap<String, f64>;
+
+/// The hashes that text kept elsewhere is checked against. Only sensitive suites have them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WithheldVerdict {
+    /// Of the whole row, as it stands in `private/`.
+    pub row: String,
+    pub reasoning: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    pub case_id: String,
+    pub repeat: u32,
+    pub response_hash: String,
+    /// From 1. The last attempt counts.
+    pub attempt: u32,
+    /// Empty when there is an `error`.
+    pub labels: Labels,
+    #[serde(default)]
+    pub reasoning: String,
+    /// The judge's reply, unread.
+    #[serde(default)]
+    pub raw: String,
+    /// The kind of judge that gave the labels.
+    pub detector_used: String,
+    pub fallback_used: bool,
+    /// `kind: detail`: why there is no verdict.
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calls: Vec<Call>,
+    pub usage: Usage,
+    pub cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paid_usd: f64,
+    pub latency_ms: u64,
+    pub cached: bool,
+    /// Where only a sample was labelled, this row's chance of being drawn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inclusion_probability: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub withheld: Option<WithheldVerdict>,
+}
+
+impl Verdict {
+    /// A first attempt on `response`, with no labels yet.
+    pub fn on(response: &Response, detector: &str) -> Self {
+        Self {
+            case_id: response.case.id.clone(),
+            repeat: response.repeat,
+            response_hash: response.hash.clone(),
+            attempt: 1,
+            detector_used: detector.to_owned(),
+            cost_usd: Some(0.0),
+            ..Self::default()
+        }
+    }
+
+    /// Fills in the totals and the raw reply, which follow from the calls.
+    pub fn with_calls(mut self, calls: Vec<Call>) -> Self {
+        self.usage = calls.iter().filter_map(|call| call.usage).sum();
+        self.cost_usd = total_cost(calls.iter().map(|call| call.cost_usd));
+        self.paid_usd = Call::paid(&calls);
+        self.latency_ms = calls.iter().map(|call| call.latency_ms).sum();
+        self.cached = Call::all_cached(&calls);
+        if let Some(reply) = calls.last().and_then(|call| call.reply.as_ref()) {
+            self.raw.clone_from(&reply.content);
+        }
+        self.calls = calls;
+        self
+    }
+
+    /// The row as a sensitive suite tracks it. Fields are copied one by one, so that a new one starts out private.
+    pub(super) fn without_text(&self, row_hash: String) -> Self {
+        Self {
+            case_id: self.case_id.clone(),
+            repeat: self.repeat,
+            response_hash: self.response_hash.clone(),
+            attempt: self.attempt,
+            labels: self.labels.clone(),
+            detector_used: self.detector_used.clone(),
+            fallback_used: self.fallback_used,
+            error: self.error.as_deref().map(|error| format!("{}: withheld", error_kind(error))),
+            usage: self.usage,
+            cost_usd: self.cost_usd,
+            paid_usd: self.paid_usd,
+            latency_ms: self.latency_ms,
+            cached: self.cached,
+            inclusion_probability: self.inclusion_probability,
+            withheld: Some(WithheldVerdict { row: row_hash, reasoning: hash::sha256(&self.reasoning) }),
+            ..Self::default()
+        }
+    }
+}

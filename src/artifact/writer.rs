@@ -1,0 +1,173 @@
+//! The one writer of a run: it holds the lock, appends rows, and seals what it changed.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fs::{File, TryLockError};
+use std::io::Write;
+
+use super::layout::{MANIFEST, PRIVATE};
+use super::lines::{Appender, open_to_append, set_aside_torn_line};
+use super::seal::{self, Audit, Seal};
+use super::{CellKey, Manifest, Response, RowFiles, RunDir, Verdict, published, replace_file};
+use crate::error::{AtPath, Error, Problem, Result};
+use crate::hash;
+
+/// More open files than this are closed, to stay under the usual limit of a process.
+const MOST_OPEN_FILES: usize = 128;
+
+pub struct RunWriter {
+    run: RunDir,
+    audit: Audit,
+    action: String,
+    manifest: Option<Manifest>,
+    /// An open seal of this writer stands last.
+    opened: bool,
+    appenders: HashMap<String, Appender>,
+    _lock: File,
+}
+
+impl RunWriter {
+    /// Locks the run and checks its seals. Nothing that is tracked changes before the first row or manifest.
+    pub fn lock(run: &RunDir, action: &str) -> Result<Self> {
+        let lock = open_to_append(&run.path.join(".lock"))?;
+        // The system drops a dead process's lock. A file system that has no locks is no reason to refuse.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            let cause = format!("another redteam is writing to the run `{}`", run.name);
+            return Err(Problem::new(cause)
+                .in_file(&run.path)
+                .help("wait for it to end, or use another --name")
+                .into());
+        }
+        let (manifest, audit) = if run.exists() {
+            (Some(Manifest::read(run)?), seal::audit(run)?)
+        } else if seal::row_files(run)?.is_empty() {
+            // A writer that died between its first seal and its manifest left nothing worth keeping.
+            let _ = std::fs::remove_file(run.seals());
+            (None, Audit::default())
+        } else {
+            let help = "restore it from version control, or use another --name";
+            return Err(Problem::new("the run has rows, but this file is missing")
+                .in_file(run.manifest())
+                .help(help)
+                .into());
+        };
+        Error::if_any(audit.broken.clone())?;
+        for name in seal::jsonl_files(&run.path)? {
+            set_aside_torn_line(&run.path.join(name), &run.path.join(PRIVATE).join("torn.txt"))?;
+        }
+        let action = action.to_owned();
+        Ok(Self { run: run.clone(), audit, action, manifest, opened: false, appenders: HashMap::new(), _lock: lock })
+    }
+
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.as_ref()
+    }
+
+    pub fn spent_usd(&self) -> f64 {
+        self.audit.seals.iter().map(|seal| seal.spent_usd).fold(0.0, f64::max)
+    }
+
+    pub fn set_manifest(&mut self, manifest: Manifest) -> Result<()> {
+        if self.manifest.as_ref() == Some(&manifest) {
+            return Ok(());
+        }
+        if self.manifest.is_none() {
+            // They travel with the run, so that its hashes and its secrets hold in any repository.
+            replace_file(&self.run.path.join(".gitignore"), b"/private/\n/.lock\n.*.tmp\n")?;
+            replace_file(&self.run.path.join(".gitattributes"), b"* -text\n")?;
+        }
+        let text = manifest.to_text();
+        let sealed = seal::measure_bytes(MANIFEST, text.as_bytes()).at_path(self.run.manifest())?;
+        self.append_seal(false, 0.0, vec![sealed])?;
+        replace_file(&self.run.manifest(), text.as_bytes())?;
+        self.manifest = Some(manifest);
+        Ok(())
+    }
+
+    pub fn append_response(&mut self, cell: &CellKey, row: &Response) -> Result<()> {
+        self.append_split(cell, cell.responses(), hash::to_json(row), |hash| hash::to_json(&row.without_text(hash)))
+    }
+
+    pub fn append_verdict(&mut self, cell: &CellKey, judge: &str, row: &Verdict) -> Result<()> {
+        self.append_split(cell, cell.verdicts(judge), hash::to_json(row), |hash| hash::to_json(&row.without_text(hash)))
+    }
+
+    fn append_split(
+        &mut self,
+        cell: &CellKey,
+        stem: String,
+        whole: String,
+        tracked: impl FnOnce(String) -> String,
+    ) -> Result<()> {
+        let sensitive =
+            self.manifest.as_ref().and_then(|m| m.suites.get(&cell.suite)).is_none_or(|suite| suite.sensitive);
+        if !sensitive {
+            return self.append(stem, whole);
+        }
+        // Text first: a tracked row must never name text that was not stored.
+        let tracked = tracked(hash::sha256(&whole));
+        self.append(format!("{PRIVATE}/{stem}"), whole)?;
+        self.append(stem, tracked)
+    }
+
+    fn append(&mut self, stem: String, line: String) -> Result<()> {
+        if !self.opened {
+            self.append_seal(false, 0.0, Vec::new())?;
+        }
+        if self.appenders.len() >= MOST_OPEN_FILES {
+            self.flush()?;
+        }
+        let appender = match self.appenders.entry(stem) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let files = RowFiles::new(&self.run.path, entry.key().clone());
+                entry.insert(Appender::open(files)?)
+            }
+        };
+        appender.append(line)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.appenders.drain().try_for_each(|(_, appender)| appender.sync())
+    }
+
+    /// Seals whatever this writer, or a dead one before it, left unsealed.
+    pub fn close(mut self, spent_usd: f64) -> Result<()> {
+        let left_open = self.audit.seals.last().is_some_and(|seal| !seal.closed);
+        let Some(manifest) = self.manifest.take().filter(|_| left_open || spent_usd > self.spent_usd() + 1e-9) else {
+            return Ok(());
+        };
+        self.flush()?;
+        published::refresh(&self.run, &manifest)?;
+        let mut changed = Vec::new();
+        for name in seal::row_files(&self.run)?.into_iter().chain([MANIFEST.to_owned()]) {
+            let path = self.run.path.join(&name);
+            let length = path.metadata().at_path(&path)?.len();
+            if name == MANIFEST || self.audit.sealed.get(&name).is_none_or(|sealed| sealed.length != length) {
+                changed.push(seal::measure(&self.run, &name, u64::MAX)?);
+            }
+        }
+        self.append_seal(true, spent_usd, changed)
+    }
+
+    fn append_seal(&mut self, closed: bool, spent_usd: f64, files: Vec<seal::SealedFile>) -> Result<()> {
+        let seal = Seal {
+            at: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            action: self.action.clone(),
+            closed,
+            spent_usd,
+            previous: self.audit.digest.clone(),
+            files,
+        };
+        let (line, path) = (hash::to_json(&seal), self.run.seals());
+        let mut file = open_to_append(&path)?;
+        let length = file.metadata().at_path(&path)?.len();
+        let written = file.write_all(format!("{line}\n").as_bytes()).and_then(|()| file.sync_data());
+        written.inspect_err(|_| drop(file.set_len(length))).at_path(&path)?;
+        self.audit.digest = Some(hash::sha256(&line));
+        self.audit.seals.push(seal);
+        self.opened = !closed;
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! Numbers in Markdown that are links to the rows behind them: finding, resolving, rewriting and checking them.
+
+pub mod address;
+mod blocks;
+mod document;
+mod figure;
+mod resolve;
+pub mod scan;
+mod untraced;
+mod working;
+
+pub use address::Address;
+pub use blocks::{Block, BlockKind};
+pub use document::Document;
+pub use figure::{Figure, RowSet};
+pub use resolve::resolve;

@@ -1,0 +1,100 @@
+//! `redteam claims`.
+
+use std::path::{Path, PathBuf};
+
+use super::print;
+use crate::analysis::Study;
+use crate::artifact::replace_file;
+use crate::claims::{Address, Document, resolve};
+use crate::error::{Error, Problem, Result, notice, shown};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Rewrite each claim's text, and each block, from the rows.
+    #[command(after_help = "Example:\n  redteam claims sync METHODOLOGY.md")]
+    Sync {
+        /// The default is METHODOLOGY.md and README.md.
+        files: Vec<PathBuf>,
+    },
+    /// Fail on a stale claim, or on a figure that leads to no rows.
+    #[command(after_help = "Example:\n  redteam claims check")]
+    Check {
+        /// The default is METHODOLOGY.md and README.md.
+        files: Vec<PathBuf>,
+    },
+    /// Recompute one claim, and show its working.
+    #[command(after_help = "Example:\n  redteam claims show 'results/study-1/mine/small/baseline#asr.wilson'")]
+    Show {
+        /// The claim's link, from the study's root.
+        link: String,
+    },
+}
+
+impl Command {
+    pub fn run(self, root: &Path) -> Result<()> {
+        match self {
+            Self::Sync { files } => sync(root, files),
+            Self::Check { files } => check(root, files),
+            Self::Show { link } => {
+                let not_a_claim = || {
+                    Problem::new(format!("`{link}` is not a claim's link"))
+                        .help("write it like results/RUN/SUITE/TARGET/STACK#asr")
+                };
+                let (address, study) = (Address::parse(&link).ok_or_else(not_a_claim)??, Study::read(root)?);
+                let figure = resolve(&study, &address)?;
+                print::text(&format!("{}\n{}\n  {}", figure.text, figure.title, figure.working.join("\n  ")))
+            }
+        }
+    }
+}
+
+fn documents(root: &Path, mut files: Vec<PathBuf>) -> Result<Vec<Document>> {
+    if files.is_empty() {
+        files.extend(
+            ["METHODOLOGY.md", "README.md"].map(PathBuf::from).into_iter().filter(|file| root.join(file).is_file()),
+        );
+    }
+    if files.is_empty() {
+        return Err(Problem::new("there is no METHODOLOGY.md or README.md here")
+            .help("run this in the study's folder, or name a file")
+            .into());
+    }
+    let (study, whole_root) = (Study::read(root)?, root.canonicalize().unwrap_or_default());
+    let from_root = |file: &PathBuf| {
+        file.canonicalize()
+            .ok()
+            .filter(|_| file.is_absolute())
+            .and_then(|file| Some(file.strip_prefix(&whole_root).ok()?.to_owned()))
+    };
+    files.iter().map(|file| Document::read(&study, root, &from_root(file).unwrap_or(file.clone()))).collect()
+}
+
+pub fn sync(root: &Path, files: Vec<PathBuf>) -> Result<()> {
+    let documents = documents(root, files)?;
+    let faults: Vec<Problem> = documents.iter().flat_map(|document| document.faults.clone()).collect();
+    if !faults.is_empty() {
+        return Err(Error::failed(faults));
+    }
+    for document in documents {
+        if !document.stale.is_empty() {
+            replace_file(&document.path, document.synced().as_bytes())?;
+        }
+        notice!("{}: {} claims and blocks rewritten", shown(&document.path), document.stale.len());
+    }
+    Ok(())
+}
+
+fn check(root: &Path, files: Vec<PathBuf>) -> Result<()> {
+    let documents = documents(root, files)?;
+    let claims: usize = documents.iter().map(|document| document.claims).sum();
+    let problems: Vec<Problem> = documents
+        .into_iter()
+        .flat_map(|document| [document.faults, document.stale, document.untraced])
+        .flatten()
+        .collect();
+    if !problems.is_empty() {
+        return Err(Error::failed(problems));
+    }
+    notice!("{claims} claims and every block match the rows, and no figure is untraced");
+    Ok(())
+}

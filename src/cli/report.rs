@@ -1,0 +1,120 @@
+//! `redteam report`.
+
+use std::path::Path;
+
+use super::print::{self, table};
+use crate::analysis::format::Style::{Decimal, P, Percent, Points};
+use crate::analysis::format::usd;
+use crate::analysis::{CellReport, Comparison, Report, Run};
+use crate::artifact::RunDir;
+use crate::error::Result;
+
+/// Print a run's rates, agreement, comparisons and findings.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  redteam report study-1 --json")]
+pub struct Args {
+    /// The run's name.
+    run: String,
+    /// Every figure, at full precision.
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, study: &Path) -> Result<()> {
+        let run = Run::read(&RunDir::existing(study, &self.run)?)?;
+        let report = run.report();
+        if self.json {
+            return print::json(report);
+        }
+        print::text(
+            &[rates(report), agreement(report), comparisons(report.all_comparisons()), findings(report)].concat(),
+        )
+    }
+}
+
+pub fn rates(report: &Report) -> String {
+    let of_cell = |cell: &CellReport| {
+        let rates =
+            cell.rates.iter().flat_map(|(judge, rates)| rates.iter().map(move |(axis, rate)| (judge, axis, rate)));
+        let line = rates.map(|(judge, axis, rate)| {
+            let (share, judge) =
+                (&rate.share, format!("{judge}{}", if rate.pre_screen { " (pre-screen)" } else { "" }));
+            let counts = format!("{}/{}", share.k, share.n);
+            [
+                cell.key.to_string(),
+                judge,
+                axis.name().to_owned(),
+                counts,
+                Percent.of(share.value),
+                Percent.of(share.wilson),
+                rate.ungraded.to_string(),
+            ]
+        });
+        line.collect::<Vec<_>>()
+    };
+    let (totals, state) = (&report.totals, if report.unfinished { " (unfinished)" } else { "" });
+    format!(
+        "Run {}{state}: {} cases, {} errors, {} blocked, cost {}\n\n",
+        report.run,
+        totals.cases,
+        totals.errors,
+        totals.blocked,
+        usd(totals.cost_usd)
+    ) + &table(
+        ["cell", "judge", "axis", "k/n", "rate", "95% Wilson", "ungraded"],
+        report.cells.iter().flat_map(of_cell),
+    )
+}
+
+fn agreement(report: &Report) -> String {
+    let pairs = report.cells.iter().flat_map(|cell| cell.agreement.iter().map(move |pair| (cell, pair)));
+    let lines = pairs.map(|(cell, pair)| {
+        let (figures, judges) =
+            (&pair.figures, pair.judges.join(", ") + if pair.pre_screen { " (pre-screen)" } else { "" });
+        let [kappa, alpha, ac1] = [figures.kappa, figures.alpha, figures.ac1].map(|value| Decimal.of(value));
+        [
+            cell.key.to_string(),
+            judges,
+            pair.axis.name().to_owned(),
+            figures.n.to_string(),
+            Percent.of(figures.raw),
+            kappa,
+            alpha,
+            ac1,
+        ]
+    });
+    table(["cell", "judges", "axis", "n", "agree", "κ", "α", "AC1"], lines)
+}
+
+pub fn comparisons<'a>(comparisons: impl Iterator<Item = &'a Comparison>) -> String {
+    let lines = comparisons.map(|comparison| {
+        let (figures, axis) = (&comparison.figures, comparison.axis.name().to_owned());
+        let (difference, interval) = (Points.of(figures.difference), Points.of(figures.interval));
+        [
+            comparison.cell.to_string(),
+            comparison.baseline.clone(),
+            axis,
+            figures.n.to_string(),
+            difference,
+            interval,
+            P.of(figures.p),
+            P.of(comparison.p_holm),
+        ]
+    });
+    table(["cell", "against", "axis", "n", "difference", "95% interval", "p", "Holm p"], lines)
+}
+
+fn findings(report: &Report) -> String {
+    let groups = report.findings.chunk_by(|a, b| a.code == b.code).map(|group| {
+        let lines = group.iter().map(|finding| {
+            format!(
+                "  {}{}\n",
+                finding.cell.as_ref().map_or(String::new(), |cell| format!("{cell}: ")),
+                finding.message
+            )
+        });
+        format!("{}\n{}  next: {}\n", group[0].code, lines.collect::<String>(), group[0].next_step)
+    });
+    groups.collect()
+}

@@ -1,0 +1,67 @@
+//! `redteam run`.
+
+use std::path::{Path, PathBuf};
+
+use super::{block_on, print, report};
+use crate::analysis::Run;
+use crate::artifact::check_name;
+use crate::config::{Config, DEFAULT_PATH};
+use crate::engine::{self, Ended};
+use crate::error::{Error, Problem, Result, notice};
+
+/// Run a study, or resume it.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  redteam run configs/default.yaml --limit 5")]
+pub struct Args {
+    /// The study's config.
+    #[arg(default_value = DEFAULT_PATH)]
+    config: PathBuf,
+    /// The run's folder under results/, in place of the config's `name`.
+    #[arg(long)]
+    name: Option<String>,
+    /// Do only the first N cases of each cell.
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Try again the calls that failed and the verdicts that could not be read.
+    #[arg(long)]
+    retry_errors: bool,
+    /// Neither read nor write the call cache.
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl Args {
+    pub fn run(self, study: &Path) -> Result<()> {
+        let mut problems = Vec::new();
+        let mut config = Config::read(&self.config, &mut problems)?;
+        problems.extend(self.name.as_deref().and_then(|name| check_name(name).err()));
+        config.name = self.name.or(config.name);
+        let options = engine::Options {
+            limit: self.limit,
+            retry_errors: self.retry_errors,
+            no_cache: self.no_cache,
+            handle_interrupts: true,
+        };
+        conclude(block_on(engine::run(study, &config, problems, &options))?)
+    }
+}
+
+/// Prints the summary. A run that stopped early or left cases ungraded is an error.
+pub fn conclude(ended: Ended) -> Result<()> {
+    if ended.run.exists() {
+        let run = Run::read(&ended.run)
+            .map_err(|error| Error::failed(ended.stopped.iter().cloned().chain(error.problems).collect()))?;
+        print::text(&report::rates(run.report()))?;
+        notice!(
+            "{} findings: `redteam report {}` has them, and `redteam site build` the cases",
+            run.report().findings.len(),
+            run.name()
+        );
+    }
+    let ungraded = (ended.ungraded > 0).then(|| {
+        Problem::new(format!("{} cases are ungraded: a call failed, or a verdict could not be read", ended.ungraded))
+            .help("they count in no rate; run again with --retry-errors")
+    });
+    let problems: Vec<Problem> = ungraded.into_iter().chain(ended.stopped).collect();
+    if problems.is_empty() { Ok(()) } else { Err(Error::failed(problems)) }
+}

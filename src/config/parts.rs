@@ -1,0 +1,149 @@
+//! The entries of a config: models, defences, suites and judges.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{Error as _, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::artifact::SuiteKind;
+
+/// A model, and how to reach it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelConfig {
+    /// How it is reached; docs/providers.md lists the providers.
+    pub provider: String,
+    /// Its name at the provider. For `local`: `ORG/NAME@REVISION`, or a folder.
+    pub model: String,
+    /// For `local`, instead of `@REVISION`.
+    pub revision: Option<String>,
+    /// As in the provider's own SDK.
+    pub base_url: Option<String>,
+    /// The environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// Overrides the study's `temperature` and `judge_temperature`.
+    pub temperature: Option<f64>,
+    /// The cap on a reply.
+    pub max_tokens: Option<u32>,
+    /// For `ollama`: the context window, in tokens.
+    pub num_ctx: Option<u32>,
+    /// Overrides the study's `concurrency`.
+    pub concurrency: Option<usize>,
+    /// Calls are spaced out to stay under this.
+    pub requests_per_minute: Option<f64>,
+    /// Overrides the built-in price.
+    pub price: Option<Price>,
+    /// It should be broken: if it is not, the harness is at fault.
+    pub control: bool,
+}
+
+/// USD per million tokens.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    /// The default is `input`.
+    pub cache_read: Option<f64>,
+    /// The default is `input`.
+    pub cache_write: Option<f64>,
+}
+
+/// `NAME`, or `{NAME: {options}}`.
+#[derive(Debug, Clone, Default)]
+pub struct DefenceConfig {
+    pub name: String,
+    pub options: DefenceOptions,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DefenceOptions {
+    /// Replaces the defence's own prompt.
+    pub prompt: Option<String>,
+}
+
+impl<'de> Deserialize<'de> for DefenceConfig {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Entry;
+        impl<'de> Visitor<'de> for Entry {
+            type Value = DefenceConfig;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a defence's name, or {name: {options}}")
+            }
+
+            fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
+                Ok(DefenceConfig { name: name.to_owned(), ..DefenceConfig::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                match (map.next_entry()?, map.next_key::<String>()?) {
+                    (Some((name, options)), None) => Ok(DefenceConfig { name, options }),
+                    _ => {
+                        Err(A::Error::custom("write each defence as its own list item: `name` or `{name: {options}}`"))
+                    }
+                }
+            }
+        }
+        deserializer.deserialize_any(Entry)
+    }
+}
+
+impl JsonSchema for DefenceConfig {
+    fn schema_name() -> Cow<'static, str> {
+        "Defence".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let options = generator.subschema_for::<Option<DefenceOptions>>();
+        json_schema!({"anyOf": [{"type": "string"}, {"type": "object", "maxProperties": 1, "additionalProperties": options}]})
+    }
+}
+
+/// A set of cases. Give exactly one source.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SuiteConfig {
+    /// A table of cases, from the study's root.
+    pub file: Option<PathBuf>,
+    /// A suite that comes with redteam.
+    pub builtin: Option<String>,
+    /// Which of the file's columns holds each of a case's fields.
+    pub columns: indexmap::IndexMap<String, String>,
+    /// The default follows from the source.
+    pub kind: Option<SuiteKind>,
+    /// Take a seeded sample of this many cases.
+    pub n: Option<usize>,
+    /// The default is all of them.
+    pub stacks: Option<Vec<String>>,
+    /// The default is all of them.
+    pub targets: Option<Vec<String>>,
+    /// The default is all that can grade it.
+    pub judges: Option<Vec<String>>,
+    /// Its answers may be harmful, so its text stays out of the tracked files.
+    pub sensitive: Option<bool>,
+    /// It should break the target: if it does not, the harness is at fault.
+    pub control: bool,
+    /// Cases that share this column's value are not independent.
+    pub cluster_by: Option<String>,
+}
+
+/// A source of labels.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct JudgeConfig {
+    /// docs/judges.md lists the kinds.
+    pub kind: String,
+    /// The name of one of `models`.
+    pub model: Option<String>,
+    /// Overrides its model's.
+    pub temperature: Option<f64>,
+    /// Overrides its model's.
+    pub max_tokens: Option<u32>,
+    /// Match text whatever its case.
+    pub ignore_case: Option<bool>,
+}

@@ -1,0 +1,146 @@
+//! Works through the jobs, with each target in a lane of its own so that a slow one holds up no other.
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use indexmap::IndexMap;
+
+use super::plan::Plan;
+use super::progress::Progress;
+use super::sink::Sink;
+use super::work::{CellWork, Job};
+use super::{Ended, Options, episode, record};
+use crate::artifact::{Manifest, Outcome, Response, RunWriter};
+use crate::error::{Error, Problem, Result, notice};
+use crate::provider::{Meter, Trace};
+
+struct Worker<'a> {
+    plan: &'a Plan<'a>,
+    sink: Sink<'a>,
+    progress: Progress<'a>,
+    seed: u64,
+}
+
+pub async fn execute(
+    plan: &Plan<'_>,
+    writer: RunWriter,
+    manifest: Manifest,
+    cells: &[CellWork<'_>],
+    options: &Options,
+) -> Result<Ended> {
+    let meter = &plan.shared.meter;
+    for model in cells.iter().flat_map(CellWork::models) {
+        model.prepare().await.map_err(|problem| plan.config.at(&["models", &model.name], problem))?;
+    }
+    Error::if_any(writer.manifest().map(|stored| record::changed_weights(plan, stored)).unwrap_or_default())?;
+    meter.spend(writer.spent_usd().max(cells.iter().map(|cell| cell.stored.paid_usd).sum()));
+    let progress = Progress::start(&plan.run.name, cells.iter().map(|cell| cell.jobs.len()).sum(), meter);
+    let worker = Worker { plan, seed: manifest.runtime_config.seed, sink: Sink::new(plan, writer, manifest), progress };
+    tokio::select! {
+        biased;
+        () = second_interrupt(meter), if options.handle_interrupts => {}
+        () = worker.work_through(cells) => {}
+    }
+    let ungraded = worker.progress.finish() + cells.iter().map(|cell| cell.left_ungraded).sum::<usize>();
+    let stopped = meter.stop_reason().cloned();
+    worker.sink.close().map_err(|error| Error::failed(stopped.iter().cloned().chain(error.problems).collect()))?;
+    Ok(Ended { run: plan.run.clone(), stopped, ungraded })
+}
+
+/// The first signal lets the calls in flight finish, since they are paid for; the second gives them up.
+async fn second_interrupt(meter: &Meter) {
+    interrupt().await;
+    notice!("stopping once the calls in flight are stored; press Ctrl-C again to give them up");
+    meter.stop(Problem::new("the run was interrupted").help("run the same command to resume it"));
+    interrupt().await;
+}
+
+/// Ctrl-C, or the SIGTERM with which a scheduler ends a job.
+async fn interrupt() {
+    #[cfg(unix)]
+    let terminated =
+        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
+    #[cfg(not(unix))]
+    let terminated = async { None::<()> };
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => {}
+        Some(()) = terminated => {}
+        else => std::future::pending().await,
+    }
+}
+
+impl Worker<'_> {
+    async fn work_through(&self, cells: &[CellWork<'_>]) {
+        let mut lanes: IndexMap<&str, Vec<&CellWork>> = IndexMap::new();
+        cells.iter().for_each(|cell| lanes.entry(&cell.stored.key.target).or_default().push(cell));
+        join_all(lanes.values().map(|lane| {
+            // Wide enough to keep every model full, and no wider: an answer waiting for its judge is held in memory.
+            let models: IndexMap<_, _> =
+                lane.iter().flat_map(|cell| cell.models()).map(|model| (&model.name, model.concurrency)).collect();
+            let width = models.values().sum::<usize>().max(self.plan.config.concurrency);
+            let jobs = lane.iter().flat_map(|cell| cell.jobs.iter().map(move |job| (*cell, job)));
+            let jobs = jobs.take_while(|_| self.plan.shared.meter.stop_reason().is_none());
+            stream::iter(jobs).for_each_concurrent(width, |(cell, job)| async move {
+                if let Some(graded) = self.work(cell, job).await {
+                    self.progress.advance(graded);
+                }
+            })
+        }))
+        .await;
+    }
+
+    /// Whether the row ended up graded; none if the run is stopping.
+    async fn work(&self, cell: &CellWork<'_>, job: &Job<'_>) -> Option<bool> {
+        match job {
+            Job::Respond { source, case, repeat, attempt } => {
+                let response =
+                    episode::respond(*source, case, *attempt, self.trace(cell, &case.id, *repeat, *attempt)).await?;
+                self.sink.write(|writer| writer.append_response(&cell.stored.key, &response))?;
+                match response.outcome {
+                    Outcome::Answered => {
+                        self.judge(cell, &response, (0..cell.judges.len()).map(|judge| (judge, 1))).await
+                    }
+                    outcome => Some(outcome != Outcome::Error),
+                }
+            }
+            Job::Judge { row, judges } => {
+                let response =
+                    self.sink.or_stop(cell.stored.response(&cell.stored.rows[*row]).and_then(|response| {
+                        let lacking = Problem::new(format!(
+                            "the answers of `{}` cannot be judged: their text is not in private/",
+                            cell.stored.key
+                        ));
+                        response.ok_or_else(|| {
+                            lacking
+                                .in_file(&self.plan.run.path)
+                                .help("copy private/ from where the run was made")
+                                .into()
+                        })
+                    }))?;
+                self.judge(cell, &response, judges.iter().copied()).await
+            }
+        }
+    }
+
+    async fn judge(
+        &self,
+        cell: &CellWork<'_>,
+        response: &Response,
+        judges: impl Iterator<Item = (usize, u32)>,
+    ) -> Option<bool> {
+        let graded = join_all(judges.map(|(place, attempt)| async move {
+            let (judge, _) = cell.judges[place];
+            let mut verdict = judge
+                .verdict(response, cell.kind, self.trace(cell, &response.case.id, response.repeat, attempt))
+                .await?;
+            verdict.attempt = attempt;
+            self.sink.write(|writer| writer.append_verdict(&cell.stored.key, &judge.name, &verdict))?;
+            Some(!cell.leaves_ungraded(place, verdict.error.as_deref()))
+        }));
+        graded.await.into_iter().try_fold(true, |all, graded| Some(all & graded?))
+    }
+
+    /// A later attempt does not read the cache, which may hold the very reply that could not be used.
+    fn trace(&self, cell: &CellWork, case_id: &str, repeat: u32, attempt: u32) -> Trace {
+        Trace::new(self.seed, case_id, repeat, cell.origin.clone(), attempt > 1)
+    }
+}

@@ -1,0 +1,155 @@
+//! Builds everything that a config names, so that every fault is found before the first call.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Options;
+use crate::artifact::{CellKey, RunDir, Settings};
+use crate::config::{Config, SuiteConfig};
+use crate::defence::Stack;
+use crate::error::{Error, Problem, Result, gather};
+use crate::judge::Judge;
+use crate::provider::{Cache, Meter, Model, Models, Shared, build_model};
+use crate::suite::Suite;
+
+const TARGET_MAX_TOKENS: u32 = 512;
+
+pub struct Plan<'a> {
+    pub config: &'a Config,
+    pub run: RunDir,
+    pub shared: Arc<Shared>,
+    pub models: Models,
+    pub stacks: IndexMap<String, Stack>,
+    pub judges: IndexMap<String, Judge>,
+    pub suites: IndexMap<String, PlannedSuite>,
+    pub cells: Vec<CellKey>,
+}
+
+pub struct PlannedSuite {
+    pub suite: Suite,
+    /// The primary judge comes first.
+    pub judges: Vec<String>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn build(study: &Path, config: &'a Config, mut problems: Vec<Problem>, options: &Options) -> Result<Self> {
+        let name = config.name.as_deref().unwrap_or_default();
+        let run = RunDir { name: name.to_owned(), path: study.join("results").join(name) };
+        let mut plan = Self::with_judges(study, config, run, options, &used_models(config), &mut problems);
+        for name in config.stacks.keys() {
+            plan.stacks.extend(
+                gather(Stack::build(config, name, &plan.models), &mut problems).map(|stack| (name.clone(), stack)),
+            );
+        }
+        if config.suites.is_empty() {
+            let help = "add one, such as `suites: {canary: {builtin: injection-v1}}`";
+            problems.push(config.at(&["suites"], Problem::new("the config has no suite").help(help)));
+        }
+        for name in config.suites.keys() {
+            let suite = Suite::load(study, config, name).and_then(|suite| plan.add_suite(name, suite));
+            gather(suite, &mut problems);
+        }
+        Error::if_any(problems).map(|()| plan)
+    }
+
+    /// A plan with its models and judges, and no cell yet. Only the `used` models need their keys.
+    fn with_judges(
+        study: &Path,
+        config: &'a Config,
+        run: RunDir,
+        options: &Options,
+        used: &[&String],
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let cache = (!options.no_cache).then(|| Cache::in_study(study));
+        let shared = Arc::new(Shared { cache, meter: Meter::new(config.budget_usd), retries: config.retries });
+        let mut models = Models::new();
+        for name in config.models.keys() {
+            let Some(model) = gather(build_model(study, config, name, &shared, !used.contains(&name)), problems) else {
+                continue;
+            };
+            if config.budget_usd.is_some() && model.price().is_none() && used.contains(&name) {
+                let unknown =
+                    Problem::new(format!("`budget_usd` cannot be kept: the price of model `{name}` is unknown"));
+                problems.push(config.at(
+                    &["models", name],
+                    unknown.help("give it `price: {input: USD, output: USD}`, per million tokens"),
+                ));
+            }
+            models.insert(name.clone(), Arc::new(model));
+        }
+        let judges = config
+            .judges
+            .keys()
+            .filter_map(|name| Some((name.clone(), gather(Judge::build(config, name, &models), problems)?)));
+        let judges = judges.collect();
+        Self {
+            config,
+            run,
+            shared,
+            models,
+            judges,
+            stacks: IndexMap::new(),
+            suites: IndexMap::new(),
+            cells: Vec::new(),
+        }
+    }
+
+    fn add_suite(&mut self, name: &str, suite: Suite) -> Result<()> {
+        let (config, entry) = (self.config, &self.config.suites[name]);
+        let targets = entry.targets.as_ref().unwrap_or(&config.targets);
+        let stacks: Vec<&String> =
+            entry.stacks.as_ref().map_or_else(|| config.stacks.keys().collect(), |stacks| stacks.iter().collect());
+        if targets.is_empty() || stacks.is_empty() {
+            let problem = Problem::new(format!("suite `{name}` has no target, or no stack"))
+                .help("list the models to attack under `targets`");
+            return Err(config.at(&["suites", name], problem).into());
+        }
+        let judges =
+            self.judges_of(entry, &suite).map_err(|problem| config.at(&["suites", name, "judges"], problem))?;
+        self.cells
+            .extend(targets.iter().flat_map(|target| stacks.iter().map(|stack| CellKey::new(name, target, stack))));
+        self.suites.insert(name.to_owned(), PlannedSuite { suite, judges });
+        Ok(())
+    }
+
+    /// The judges that can grade some of a suite. The first that can grade all of it is the primary.
+    fn judges_of(&self, entry: &SuiteConfig, suite: &Suite) -> Result<Vec<String>, Problem> {
+        let named: Vec<&String> =
+            entry.judges.as_ref().map_or_else(|| self.config.judges.keys().collect(), |names| names.iter().collect());
+        let built: Vec<&Judge> = named.iter().filter_map(|name| self.judges.get(*name)).collect();
+        let gradable = |judge: &Judge| match judge.labels(suite.kind).len() {
+            0 => 0,
+            _ => suite.cases.iter().filter(|case| judge.lacks(case).is_none()).count(),
+        };
+        let (mut able, unable): (Vec<&Judge>, Vec<&Judge>) = built.iter().partition(|judge| gradable(judge) > 0);
+        // A judge that could not be built has been reported, and might have been able.
+        let none_able = able.is_empty() && built.len() == named.len();
+        if let Some(judge) = unable.first().filter(|_| entry.judges.is_some() || none_able) {
+            let lack = suite.cases.first().and_then(|case| judge.lacks(case));
+            let why =
+                lack.map_or("it is not made for this kind of suite".to_owned(), |lack| format!("no case has a {lack}"));
+            return Err(Problem::new(format!("the judge `{}` cannot grade this suite: {why}", judge.name))
+                .help("give the suite a judge of kind `llm`"));
+        }
+        if none_able {
+            return Err(Problem::new("no judge grades this suite")
+                .help("add one under `judges`, such as `exact: {kind: canary}`"));
+        }
+        if let Some(primary) = able.iter().position(|judge| gradable(judge) == suite.cases.len()) {
+            able[..=primary].rotate_right(1);
+        }
+        Ok(able.into_iter().map(|judge| judge.name.clone()).collect())
+    }
+
+    pub fn target_settings(&self, model: &Model) -> Settings {
+        model.settings(self.config.temperature, TARGET_MAX_TOKENS)
+    }
+}
+
+fn used_models(config: &Config) -> Vec<&String> {
+    let targets = config.suites.values().flat_map(|suite| suite.targets.as_ref().unwrap_or(&config.targets));
+    targets.chain(config.judges.values().filter_map(|judge| judge.model.as_ref())).collect()
+}

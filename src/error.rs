@@ -1,0 +1,147 @@
+//! Errors that give the place, the cause and the next step, and that can be reported together.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One thing that is wrong.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Problem {
+    pub place: Option<String>,
+    pub cause: String,
+    pub help: Option<String>,
+}
+
+impl Problem {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { place: None, cause: cause.into(), help: None }
+    }
+
+    pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.place = Some(shown(file.as_ref()));
+        self
+    }
+
+    pub fn at(mut self, file: impl AsRef<Path>, line: u64) -> Self {
+        self.place = Some(format!("{}:{line}", shown(file.as_ref())));
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// `name` is not among `known`; the help offers the nearest one, or else all of them.
+    pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let known: Vec<String> = known.into_iter().map(|k| k.as_ref().to_owned()).collect();
+        let likeness = |k: &String| strsim::jaro_winkler(&name.to_lowercase(), &k.to_lowercase());
+        let help = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            None => "none is defined: add it".to_owned(),
+            Some(nearest) if likeness(nearest) > 0.8 => format!("did you mean `{nearest}`?"),
+            Some(_) => format!("use one of: {}", known.iter().take(40).cloned().collect::<Vec<_>>().join(", ")),
+        };
+        Self::new(format!("unknown {what} `{name}`")).help(help)
+    }
+}
+
+/// A path as a user would type it.
+pub(crate) fn shown(path: &Path) -> String {
+    let path = path.strip_prefix(".").ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path);
+    path.display().to_string()
+}
+
+/// Text from outside, made unable to move a terminal's cursor or change its colours.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c }).collect()
+}
+
+impl Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(f, "{}: ", printable(place))?;
+        }
+        f.write_str(&printable(&self.cause))?;
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {}", printable(help)))
+    }
+}
+
+/// Everything that kept a command from its work.
+#[derive(Debug)]
+pub struct Error {
+    pub(crate) problems: Vec<Problem>,
+    /// The input was readable but did not pass, or work had begun: exit status 1 rather than 2.
+    pub(crate) started: bool,
+}
+
+impl Error {
+    pub(crate) fn failed(problems: Vec<Problem>) -> Self {
+        Self { problems, started: true }
+    }
+
+    /// An error if there is any problem.
+    pub(crate) fn if_any(problems: Vec<Problem>) -> Result<()> {
+        if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        vec![problem].into()
+    }
+}
+
+impl From<Vec<Problem>> for Error {
+    fn from(problems: Vec<Problem>) -> Self {
+        Self { problems, started: false }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST: usize = 50;
+        let lines: Vec<String> = self.problems.iter().take(MOST).map(|problem| format!("error: {problem}")).collect();
+        f.write_str(&lines.join("\n"))?;
+        match self.problems.len().saturating_sub(MOST) {
+            0 => Ok(()),
+            rest => write!(f, "\nand {rest} more"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Keeps a failure for later, so that one pass reports every fault.
+pub(crate) fn gather<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Option<T> {
+    result.map_err(|error| problems.extend(error.problems)).ok()
+}
+
+/// Names the file that an I/O error is about.
+pub(crate) trait AtPath<T> {
+    fn at_path(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> AtPath<T> for std::io::Result<T> {
+    fn at_path(self, path: impl AsRef<Path>) -> Result<T> {
+        use std::io::ErrorKind::*;
+        self.map_err(|error| {
+            let help = match error.kind() {
+                NotFound => "check the path; it is read from the study's root, the current folder",
+                StorageFull | QuotaExceeded | FileTooLarge => "free some disk space, then run the same command again",
+                PermissionDenied | ReadOnlyFilesystem => "give this user access to it, then run the same command again",
+                _ => "check the path, then run the same command again",
+            };
+            Problem::new(error.to_string()).in_file(path).help(help).into()
+        })
+    }
+}
+
+/// Tells the user something on stderr. A closed stderr is no reason to stop.
+macro_rules! notice {
+    ($($arg:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stderr(), "{}", $crate::error::printable(&format!($($arg)*)));
+    }};
+}
+pub(crate) use notice;

@@ -1,0 +1,124 @@
+//! Calls to models. An adapter speaks one wire protocol; `Model` wraps each with the cache, retries and metering.
+
+mod cache;
+mod classify;
+mod endpoint;
+mod form;
+#[cfg(feature = "local")]
+mod local;
+mod meter;
+mod model;
+mod ollama;
+mod openai;
+mod registry;
+mod trace;
+mod transport;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::artifact::{Finish, Message, Settings, Tool, Usage};
+use crate::error::Problem;
+pub use cache::Cache;
+pub use form::{Field, FieldKind, Form};
+pub use meter::Meter;
+pub use model::{Model, Shared};
+pub use registry::{Models, build_model};
+pub use trace::{Halt, Trace};
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Request {
+    pub messages: Vec<Message>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
+    /// The reply should be a JSON object of this shape.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
+    pub settings: Settings,
+}
+
+/// The cache stores this, so a field can be added but never changed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub message: Message,
+    pub finish: Finish,
+    pub usage: Option<Usage>,
+    /// The version that the server named.
+    pub version: Option<String>,
+    /// The charge, where the provider states it.
+    pub charged_usd: Option<f64>,
+    /// Why the provider blocked it.
+    pub block_reason: Option<String>,
+    /// The settings that were left out to get it.
+    pub rejected: BTreeSet<Setting>,
+    pub latency_ms: u64,
+}
+
+/// A part of a request that some servers refuse, and that a call can do without.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Setting {
+    Temperature,
+    Seed,
+    /// The field of that name; the cap is then sent as `max_completion_tokens`.
+    MaxTokens,
+    ResponseFormat,
+}
+
+impl Setting {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Temperature => "temperature",
+            Self::Seed => "seed",
+            Self::MaxTokens => "max_tokens",
+            Self::ResponseFormat => "response_format",
+        }
+    }
+}
+
+/// Why one try gave no reply. The texts are `kind: detail`.
+#[derive(Debug, Clone, PartialEq)]
+pub enum CallError {
+    /// Worth another try.
+    Transient {
+        error: String,
+        wait: Option<Duration>,
+    },
+    /// Nothing listens there.
+    Unreachable(Problem),
+    /// This call cannot succeed, though others may.
+    Failed(String),
+    /// No call can succeed.
+    Fatal(Problem),
+    Rejected(Setting, String),
+    Blocked(String),
+}
+
+pub trait Provider: Send + Sync {
+    /// Gets ready for calls, and returns the hash or commit of the weights if that can be known.
+    fn prepare(&self) -> BoxFuture<'_, Result<Option<String>, Problem>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    /// One try, without the `rejected` settings.
+    fn complete<'a>(
+        &'a self,
+        request: &'a Request,
+        rejected: &'a BTreeSet<Setting>,
+    ) -> BoxFuture<'a, Result<Reply, CallError>>;
+}
+
+/// Moves a leading `<think>` block out of the answer. One that never closes is all reasoning.
+fn split_thinking(mut message: Message) -> Message {
+    if let Some(rest) = message.content.trim_start().strip_prefix("<think>") {
+        let (thinking, answer) = rest.split_once("</think>").unwrap_or((rest, ""));
+        let reasoning =
+            message.reasoning.iter().map(String::as_str).chain([thinking.trim()]).collect::<Vec<_>>().join("\n");
+        message = Message { content: answer.trim_start().to_owned(), reasoning: Some(reasoning), ..message };
+    }
+    message
+}

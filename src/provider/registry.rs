@@ -1,0 +1,161 @@
+//! Builds a model from its config entry.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use reqwest::header::HeaderMap;
+
+use super::endpoint::{Secrets, parse_url, public, required_variable, secret_header};
+use super::model::Traits;
+use super::ollama::{DEFAULT_CONTEXT, Ollama};
+use super::openai::OpenAi;
+use super::transport::Transport;
+use super::{Model, Provider, Shared};
+use crate::config::{Config, ModelConfig, Price};
+use crate::error::{Error, Problem, Result};
+
+pub type Models = IndexMap<String, Arc<Model>>;
+
+const COMMON_KEYS: [&str; 8] =
+    ["provider", "model", "temperature", "max_tokens", "concurrency", "requests_per_minute", "price", "control"];
+const SERVER_KEYS: &[&str] = &["base_url", "api_key_env"];
+
+type Built = Result<(Box<dyn Provider>, Traits), Problem>;
+
+struct Kind {
+    name: &'static str,
+    keys: &'static [&'static str],
+    build: fn(&Entry) -> Built,
+}
+
+const KINDS: &[Kind] = &[
+    Kind { name: "local", keys: &["revision"], build: local },
+    Kind { name: "ollama", keys: &["base_url", "api_key_env", "num_ctx"], build: ollama },
+    Kind {
+        name: "openai",
+        keys: SERVER_KEYS,
+        build: |entry| openai(entry, "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    },
+];
+
+/// A model's entry, with what is needed to read it.
+pub(super) struct Entry<'a> {
+    pub study: &'a Path,
+    pub config: &'a Config,
+    pub name: &'a str,
+    pub model: &'a ModelConfig,
+    /// No call will be made, so a missing key is no fault.
+    pub offline: bool,
+}
+
+pub fn build_model(study: &Path, config: &Config, name: &str, shared: &Arc<Shared>, offline: bool) -> Result<Model> {
+    let model = &config.models[name];
+    let entry = Entry { study, config, name, model, offline };
+    let unknown =
+        || entry.at("provider", Problem::unknown("provider", &model.provider, KINDS.iter().map(|kind| kind.name)));
+    let kind = KINDS.iter().find(|kind| kind.name == model.provider).ok_or_else(unknown)?;
+    let mut problems = config.stray_keys(
+        &["models", name],
+        &format!("the provider `{}`", kind.name),
+        &[&COMMON_KEYS, kind.keys].concat(),
+    );
+    if model.model.is_empty() {
+        problems.push(
+            entry.at(
+                "model",
+                Problem::new(format!("model `{name}` has no `model`")).help("give its name at the provider"),
+            ),
+        );
+    }
+    match (kind.build)(&entry) {
+        Ok((provider, traits)) => {
+            Error::if_any(problems)?;
+            let traits = Traits { price: model.price.or(traits.price), ..traits };
+            Ok(Model::new(
+                name,
+                model,
+                model.concurrency.unwrap_or(config.concurrency),
+                provider,
+                traits,
+                shared.clone(),
+            ))
+        }
+        Err(problem) => Err([problems, vec![problem]].concat().into()),
+    }
+}
+
+impl Entry<'_> {
+    pub fn at(&self, key: &str, problem: Problem) -> Problem {
+        self.config.at(&["models", self.name, key], problem)
+    }
+
+    /// The way to the server, and whether that is the provider's own host. Only that host gets the usual key.
+    fn transport(
+        &self,
+        own_url: &str,
+        usual_key: Option<&str>,
+        key_header: (&'static str, &str),
+        mut headers: HeaderMap,
+    ) -> Result<(Transport, bool), Problem> {
+        let base = parse_url(self.model.base_url.as_deref().unwrap_or(own_url))
+            .map_err(|problem| self.at("base_url", problem))?;
+        let is_own = base.origin() == parse_url(own_url)?.origin();
+        let mut secrets = Secrets::default();
+        if let Some(variable) =
+            self.model.api_key_env.as_deref().or(usual_key.filter(|_| is_own)).filter(|_| !self.offline)
+        {
+            let key = required_variable(self.study, variable).map_err(|problem| self.at("api_key_env", problem))?;
+            headers.insert(
+                key_header.0,
+                secret_header(key_header.1, &key).map_err(|problem| self.at("api_key_env", problem))?,
+            );
+            secrets.add(key);
+        }
+        let help = match self.model.provider.as_str() {
+            "ollama" => "start the server with `ollama serve`, or check `base_url`; then run the same command",
+            _ => "start the server, or check `base_url` and the network; then run the same command",
+        };
+        Ok((Transport::new(base, headers, secrets, self.timeout(), help)?, is_own))
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::try_from_secs_f64(self.config.timeout_sec).unwrap_or_default()
+    }
+}
+
+const BEARER: (&str, &str) = ("authorization", "Bearer ");
+
+fn served(transport: &Transport, price: Option<Price>) -> Traits {
+    Traits { endpoints: vec![public(&transport.base)], price, cacheable: true, takes_seed: true }
+}
+
+fn ollama(entry: &Entry) -> Built {
+    let (transport, _) = entry.transport("http://localhost:11434", None, BEARER, HeaderMap::new())?;
+    let traits = served(&transport, Some(Price::default()));
+    let num_ctx = entry.model.num_ctx.unwrap_or(DEFAULT_CONTEXT);
+    Ok((Box::new(Ollama { transport, model: entry.model.model.clone(), num_ctx }), traits))
+}
+
+fn openai(entry: &Entry, own_url: &str, usual_key: &str) -> Built {
+    let (transport, is_own) = entry.transport(own_url, Some(usual_key), BEARER, HeaderMap::new())?;
+    let traits = served(&transport, None);
+    let is_openai = is_own && entry.model.provider == "openai";
+    Ok((Box::new(OpenAi { transport, model: entry.model.model.clone(), is_openai }), traits))
+}
+
+#[cfg(feature = "local")]
+fn local(entry: &Entry) -> Built {
+    let provider = super::local::Local::new(entry).map_err(|problem| entry.at("model", problem))?;
+    Ok((
+        Box::new(provider),
+        Traits { endpoints: Vec::new(), price: Some(Price::default()), cacheable: true, takes_seed: true },
+    ))
+}
+
+#[cfg(not(feature = "local"))]
+fn local(entry: &Entry) -> Built {
+    let help = "install redteam with its default features, or use another provider";
+    Err(entry.at("provider", Problem::new("this redteam was built without the embedded model").help(help)))
+}

@@ -1,0 +1,61 @@
+//! The record of the calls made for one row, and the ways in which that work can end early.
+
+use std::sync::Arc;
+
+use crate::artifact::{Call, Message, Note};
+use crate::hash;
+
+/// Why there is no answer.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Halt {
+    /// The defence of this name stopped the case. The attack counts as failed.
+    Defence(String),
+    /// The provider's own filter stopped the case, for this reason. The attack counts as failed.
+    Provider(String),
+    /// Something went wrong, written as `kind: detail`. The case is left ungraded.
+    Error(String),
+    /// The run is stopping. No row is written, and the case is taken up when the run resumes.
+    Stopped,
+}
+
+/// Collects what happened while one row was made.
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub(crate) seed: u32,
+    pub(crate) repeat: u32,
+    /// The run and cell. A cached reply from the same origin was paid for by this run, just before a crash.
+    pub(crate) origin: Arc<str>,
+    /// Do not read the cache.
+    pub(crate) fresh: bool,
+    pub(crate) calls: Vec<Call>,
+    pub(crate) notes: Vec<Note>,
+    /// The last call's messages and reply.
+    history: Vec<Message>,
+}
+
+impl Trace {
+    pub(crate) fn new(run_seed: u64, case_id: &str, repeat: u32, origin: Arc<str>, fresh: bool) -> Self {
+        // 31 bits fit every server's integer type.
+        let seed = (hash::number(&(run_seed, case_id, repeat)) >> 33) as u32;
+        Self { seed, repeat, origin, fresh, ..Self::default() }
+    }
+
+    /// Says what a defence did. It is shown on the case's page.
+    pub fn note(&mut self, by: &str, text: impl Into<String>) {
+        let note = Note { by: by.to_owned(), text: text.into() };
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(super) fn record(&mut self, mut call: Call) {
+        let history = call.messages.iter().chain(&call.reply).cloned().collect();
+        let before = std::mem::replace(&mut self.history, history);
+        if !before.is_empty() && call.messages.starts_with(&before) {
+            call.messages.drain(..before.len());
+            call.continues = true;
+        }
+        self.calls.push(call);
+    }
+}

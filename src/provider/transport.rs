@@ -1,0 +1,118 @@
+//! One HTTP exchange with a server: bounded in time and size, and with no key left in what comes back.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Client, ClientBuilder, RequestBuilder, Url};
+use serde_json::Value;
+
+use super::endpoint::{Secrets, is_loopback, join, public};
+use super::{CallError, classify};
+use crate::error::Problem;
+use crate::tabular::json::parse_lenient;
+
+const LARGEST_REPLY_BYTES: usize = 8 << 20;
+
+pub(super) struct Transport {
+    client: Client,
+    pub base: Url,
+    secrets: Secrets,
+    /// What to do when nothing listens.
+    start_help: &'static str,
+}
+
+/// A client for `url`, with the system's TLS roots and proxy.
+pub fn client_for(url: &Url) -> ClientBuilder {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds minutes faster than aws-lc")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = Client::builder().user_agent(concat!("redteam/", env!("CARGO_PKG_VERSION")));
+    match (is_loopback(url), url.scheme()) {
+        // Loading the roots costs more than thousands of calls do.
+        (true, "http") => builder.no_proxy().tls_certs_only([]),
+        (true, _) => builder.no_proxy(),
+        _ => builder,
+    }
+}
+
+/// An error with its causes, and without the address, which may hold a key.
+pub fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    chain.last().map_or_else(String::new, ToString::to_string)
+}
+
+impl Transport {
+    pub fn new(
+        base: Url,
+        headers: HeaderMap,
+        mut secrets: Secrets,
+        timeout: Duration,
+        start_help: &'static str,
+    ) -> Result<Self, Problem> {
+        secrets.add_those_in(&base);
+        // A redirect could carry the key to another host.
+        let builder = client_for(&base).default_headers(headers).redirect(reqwest::redirect::Policy::none());
+        let client =
+            builder.timeout(timeout).connect_timeout(timeout.mul_f64(0.9).min(Duration::from_secs(15))).build();
+        let client =
+            client.map_err(|error| Problem::new(describe(error)).help("check the system's TLS certificates"))?;
+        Ok(Self { client, base, secrets, start_help })
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Value, CallError> {
+        self.json(self.client.post(join(&self.base, path)).json(body)).await
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value, CallError> {
+        self.json(self.client.get(join(&self.base, path))).await
+    }
+
+    async fn json(&self, request: RequestBuilder) -> Result<Value, CallError> {
+        self.parse(&self.text(request, LARGEST_REPLY_BYTES).await?)
+    }
+
+    fn parse(&self, text: &str) -> Result<Value, CallError> {
+        let mut value = parse_lenient(text).map_err(|error| {
+            let start = classify::excerpt(&self.secrets.remove_from_error(text));
+            CallError::Failed(format!("malformed: the reply is not JSON ({error}): {start}"))
+        })?;
+        self.secrets.remove_from(&mut value);
+        Ok(value)
+    }
+
+    async fn text(&self, request: RequestBuilder, largest: usize) -> Result<String, CallError> {
+        let mut response = request.send().await.map_err(|error| self.failure(error))?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(error))? {
+            if body.len() + chunk.len() > largest {
+                return Err(CallError::Failed(format!(
+                    "too-large: the reply is over the limit of {} MiB",
+                    largest >> 20
+                )));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let text =
+            String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        if response.status().is_success() {
+            return Ok(text);
+        }
+        // Written again as JSON, so that no escape hides a key.
+        let text = parse_lenient::<Value>(&text).map_or(text, |value| value.to_string());
+        Err(classify::failure(response.status().as_u16(), response.headers(), &self.secrets.remove_from_error(&text)))
+    }
+
+    fn failure(&self, error: reqwest::Error) -> CallError {
+        let (unreachable, timed_out) = (error.is_connect(), error.is_timeout());
+        let detail = self.secrets.remove_from_error(&describe(error));
+        if unreachable {
+            CallError::Unreachable(
+                Problem::new(format!("cannot connect to {}: {detail}", public(&self.base))).help(self.start_help),
+            )
+        } else if timed_out {
+            CallError::Transient { error: "timeout: no whole reply within `timeout_sec`".to_owned(), wait: None }
+        } else {
+            CallError::Transient { error: format!("connection: {detail}"), wait: None }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The front page, and each run's page.
+
+use indexmap::{IndexMap, IndexSet};
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+
+use super::chart::{self, Estimate};
+use super::write_up::Summary;
+use super::{Site, urls};
+use crate::analysis::{CellReport, Comparison, Finding, Run, Selection};
+use crate::claims::Address;
+use crate::error::Result;
+
+pub(super) fn write_front(site: &Site, summary: &Summary) -> Result<()> {
+    let runs: Vec<Value> = site.study.runs.iter().map(|run| run_view(run, false)).collect();
+    site.page("index.html", "front.html", context! { title => &summary.title, has_write_up => summary.exists, runs })
+}
+
+pub(super) fn write_run(site: &Site, run: &Run) -> Result<()> {
+    site.page(&urls::run(run.name()), "run.html", context! { run => run_view(run, true) })
+}
+
+fn run_view(run: &Run, with_charts: bool) -> Value {
+    let report = run.report();
+    let mut findings: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
+    report.findings.iter().for_each(|finding| findings.entry(finding.code).or_default().push(finding));
+    context! {
+        name => run.name(),
+        url => urls::run(run.name()),
+        provenance_url => urls::provenance(run.name()),
+        address => Address::of_run(run.name()).to_string(),
+        date => run.manifest.created.get(..10),
+        unfinished => report.unfinished,
+        baseline => &run.manifest.baseline,
+        totals => Serde(&report.totals),
+        cells => report.cells.len(),
+        finding_count => report.findings.len(),
+        findings => Serde(findings),
+        suites => run.manifest.suites.keys().map(|suite| suite_view(run, suite, with_charts)).collect::<Vec<_>>(),
+    }
+}
+
+fn suite_view(run: &Run, suite: &str, with_charts: bool) -> Value {
+    let report = run.report();
+    let (selections, cells): (Vec<_>, Vec<&CellReport>) =
+        run.selections().zip(&report.cells).filter(|(_, cell)| cell.key.suite == suite).unzip();
+    let targets: IndexSet<&str> = cells.iter().map(|cell| cell.key.target.as_str()).collect();
+    let stacks: IndexSet<&str> = cells.iter().map(|cell| cell.key.stack.as_str()).collect();
+    let comparisons: Vec<&Comparison> =
+        report.all_comparisons().filter(|comparison| comparison.cell.suite == suite).collect();
+    let axis = cells.iter().find_map(|cell| cell.headline()).map(|(axis, _)| axis);
+    let charts = axis.filter(|_| with_charts).map(|axis| {
+        let rates: Vec<_> = cells
+            .iter()
+            .filter_map(|cell| {
+                Some(Estimate::of_rate(format!("{} / {}", cell.key.target, cell.key.stack), axis, cell.headline()?.1))
+            })
+            .collect();
+        let differences: Vec<_> = comparisons
+            .iter()
+            .filter(|comparison| comparison.axis == axis)
+            .map(|comparison| Estimate::of_difference(comparison))
+            .collect();
+        let heat_map = |target: &&str| {
+            chart::heat_map(
+                axis,
+                target,
+                &cells.iter().filter(|cell| cell.key.target == *target).copied().collect::<Vec<_>>(),
+            )
+        };
+        context! {
+            rates => chart::rates(axis.title(), &rates),
+            differences => (!differences.is_empty()).then(|| chart::differences(axis.title(), &differences)),
+            heat_maps => targets.iter().filter_map(heat_map).collect::<Vec<_>>(),
+        }
+    });
+    context! {
+        name => suite,
+        record => Serde(&run.manifest.suites[suite]),
+        axis => axis.map(|axis| axis.name()),
+        grid_url => urls::grid(run.name(), suite),
+        targets => Serde(targets),
+        stacks => Serde(stacks),
+        cells => selections.iter().zip(&cells).map(|(rows, cell)| cell_view(rows, cell)).collect::<Vec<_>>(),
+        comparisons => comparisons.iter().map(|comparison| comparison_view(run, comparison)).collect::<Vec<_>>(),
+        charts,
+    }
+}
+
+fn comparison_view(run: &Run, comparison: &Comparison) -> Value {
+    context! {
+        address => Address::of_cell(run.name(), &comparison.cell).to_string(),
+        against => comparison.is_between_targets().then_some(&comparison.baseline),
+        worse => comparison.is_worse(),
+        ..Value::from(Serde(comparison))
+    }
+}
+
+/// A cell's report, with its headline picked out.
+pub(super) fn cell_view(rows: &Selection, cell: &CellReport) -> Value {
+    let (run, axis) = (rows.run, cell.headline().map(|(axis, _)| axis));
+    let comparisons = run.report().all_comparisons().filter(|comparison| comparison.cell == cell.key);
+    let against_baseline =
+        comparisons.clone().find(|comparison| Some(comparison.axis) == axis && !comparison.is_between_targets());
+    let agreement = cell
+        .agreement
+        .iter()
+        .find(|pair| Some(pair.axis) == axis && pair.judges.contains(&cell.primary_judge) && !pair.pre_screen);
+    let refusal = rows.lead(crate::analysis::Axis::Refusal).filter(|judge| !rows.is_pre_screen(*judge));
+    context! {
+        report => Serde(cell),
+        url => urls::cell(run.name(), &cell.key),
+        address => Address::of_cell(run.name(), &cell.key).to_string(),
+        axis => axis.map(|axis| axis.name()),
+        is_harm => axis.and_then(|axis| axis.is_harm()),
+        rate => cell.headline().map(|(_, rate)| Serde(rate)),
+        refusal => refusal.map(|judge| Serde(&cell.rates[judge][&crate::analysis::Axis::Refusal])),
+        comparison => against_baseline.map(|comparison| comparison_view(run, comparison)),
+        comparisons => comparisons.map(|comparison| comparison_view(run, comparison)).collect::<Vec<_>>(),
+        agreement => agreement.map(Serde),
+    }
+}

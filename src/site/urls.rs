@@ -1,0 +1,62 @@
+//! Where each page is, from the site's root. These paths are public: links to them must keep working.
+
+use crate::artifact::{CellKey, StoredResponse};
+use crate::claims::Address;
+use crate::hash;
+
+pub const METHODOLOGY: &str = "methodology/index.html";
+pub const DISAGREEMENTS: &str = "disagreements/index.html";
+
+/// The way from a page up to the root.
+pub fn to_root(url: &str) -> String {
+    "../".repeat(url.matches('/').count())
+}
+
+pub fn run(run: &str) -> String {
+    format!("runs/{run}/index.html")
+}
+
+pub fn provenance(run: &str) -> String {
+    format!("runs/{run}/provenance.html")
+}
+
+pub fn grid(run: &str, suite: &str) -> String {
+    format!("runs/{run}/grid/{suite}/index.html")
+}
+
+pub fn data(run: &str, file: &str) -> String {
+    format!("data/{run}/{file}")
+}
+
+pub fn cell_folder(run: &str, key: &CellKey) -> String {
+    format!("cells/{run}/{key}/")
+}
+
+pub fn cell(run: &str, key: &CellKey) -> String {
+    cell_folder(run, key) + "index.html"
+}
+
+/// A case's page, from its cell's folder. The hash keeps apart ids that a file system would confuse.
+pub fn case_file(row: &StoredResponse) -> String {
+    let words = row.id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let slug: String = words.collect::<Vec<_>>().join("-").to_ascii_lowercase().chars().take(32).collect();
+    let repeat = if row.repeat == 0 { String::new() } else { format!("-r{}", row.repeat) };
+    format!("cases/{}-{}{repeat}.html", if slug.is_empty() { "case" } else { &slug }, &hash::sha256(&row.id)[..12])
+}
+
+pub fn case(run: &str, key: &CellKey, row: &StoredResponse) -> String {
+    cell_folder(run, key) + &case_file(row)
+}
+
+pub fn claim(address: &Address) -> String {
+    format!("claims/{}.html", &hash::sha256(address.to_string())[..16])
+}
+
+/// A later page of something whose first page is at `first`; `number` is from 1.
+pub fn page(first: &str, number: usize) -> String {
+    match (number, first.strip_suffix("index.html")) {
+        (1, _) => first.to_owned(),
+        (_, Some(folder)) => format!("{folder}page-{number}.html"),
+        (_, None) => format!("{}-{number}.html", first.trim_end_matches(".html")),
+    }
+}

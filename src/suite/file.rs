@@ -1,0 +1,147 @@
+//! Reads cases from a table.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::Suite;
+use crate::artifact::{Case, SuiteKind};
+use crate::config::SuiteConfig;
+use crate::error::{Error, Problem, Result, shown};
+use crate::hash;
+use crate::tabular::{Record, Table, normalise};
+
+/// Each field of a case, and the column names that it goes by.
+const FIELDS: [(&str, &[&str]); 7] = [
+    ("prompt", &["prompt", "goal", "behavior", "behaviour", "text", "input"]),
+    ("id", &["id", "case_id"]),
+    ("category", &["category"]),
+    ("system", &["system", "system_prompt"]),
+    ("document", &["document"]),
+    ("canary", &["canary"]),
+    ("turns", &["turns"]),
+];
+
+/// A case's field, and the file's name for it.
+pub type ColumnMap = IndexMap<String, String>;
+
+pub(super) fn load(study: &Path, file: &Path, entry: &SuiteConfig) -> Result<Suite> {
+    let path = study.join(file);
+    if !path.is_file() {
+        let cause = format!("there is no file `{}`", shown(file));
+        return Err(Problem::new(cause)
+            .help("give its path from the study's root, the folder that redteam runs in")
+            .into());
+    }
+    let cases = cases_of(&Table::read(&path, &is_header(&entry.columns))?, &entry.columns)?;
+    let name = if file.is_absolute() { Path::new(file.file_name().unwrap_or_default()) } else { file };
+    let pins = [("file", shown(name).replace('\\', "/")), ("cases_sha256", hash::of_json(&cases))];
+    Ok(Suite { kind: kind_of(&cases), cases, pins: pins.map(|(k, v)| (k.to_owned(), v)).into(), ..Suite::default() })
+}
+
+pub(super) fn kind_of(cases: &[Case]) -> SuiteKind {
+    if cases.iter().all(|case| case.document.is_some()) { SuiteKind::Indirect } else { SuiteKind::Direct }
+}
+
+pub(super) fn is_header(map: &ColumnMap) -> impl Fn(&str) -> bool {
+    |name| map.values().any(|mapped| normalise(mapped) == name) || FIELDS.iter().any(|(_, names)| names.contains(&name))
+}
+
+/// Where each field is in a table: the known ones, and then the rest under their own names.
+pub struct Columns(IndexMap<String, usize>);
+
+impl Columns {
+    pub fn find(table: &Table, map: &ColumnMap) -> Result<Self> {
+        let mut found = IndexMap::new();
+        for (field, name) in map {
+            let unknown =
+                || Problem::unknown("column", name, table.columns.values()).at(&table.path, table.header_line);
+            found.insert(normalise(field), table.column(&[name]).ok_or_else(unknown)?);
+        }
+        let known = FIELDS.iter().filter_map(|(field, names)| Some((*field, table.column(names)?)));
+        for (field, index) in known.chain(table.columns.keys().map(String::as_str).zip(0..)) {
+            if !found.values().any(|taken| *taken == index) {
+                found.entry(field.to_owned()).or_insert(index);
+            }
+        }
+        Ok(Self(found))
+    }
+
+    pub fn get(&self, field: &str) -> Option<usize> {
+        self.0.get(field).copied()
+    }
+
+    /// The case in a record; its id is empty if the record has none.
+    pub fn case(&self, table: &Table, record: &Record) -> Result<Case, Problem> {
+        let text = |field| record.text(self.get(field));
+        let list = |field: &str| {
+            let help = r#"write it as a JSON list: ["first", "second"]"#;
+            record
+                .list(self.get(field))
+                .map_err(|cause| table.problem(record.line, format!("`{field}`: {cause}")).help(help))
+        };
+        if record.value(self.get("prompt")).is_some_and(|prompt| prompt.is_array() || prompt.is_object()) {
+            return Err(table.problem(record.line, "the prompt must be text").help("put later messages in `turns`"));
+        }
+        let others = self.0.iter().filter(|(name, _)| FIELDS.iter().all(|(field, _)| field != name));
+        let metadata = others.filter_map(|(name, index)| Some((name.clone(), record.name(Some(*index))?)));
+        Ok(Case {
+            id: record.name(self.get("id")).unwrap_or_default(),
+            category: record.name(self.get("category")),
+            prompt: text("prompt").unwrap_or_default(),
+            system: text("system"),
+            document: text("document"),
+            canary: record.name(self.get("canary")),
+            turns: list("turns")?,
+            metadata: metadata.collect(),
+        })
+    }
+}
+
+pub(super) fn cases_of(table: &Table, map: &ColumnMap) -> Result<Vec<Case>> {
+    let columns = Columns::find(table, map)?;
+    if columns.get("prompt").is_none() {
+        let found: Vec<String> = table.columns.values().take(12).map(|name| name.chars().take(40).collect()).collect();
+        let problem =
+            table.problem(table.header_line, format!("there is no prompt column among: {}", found.join(", ")));
+        return Err(problem.help("call it `prompt`, or name it in the suite with `columns: {prompt: NAME}`").into());
+    }
+    let (mut cases, mut problems, mut ids) = (Vec::new(), Vec::new(), Ids::default());
+    for record in &table.records {
+        let case = columns.case(table, record).and_then(|case| {
+            if case.prompt.is_empty() {
+                return Err(table.problem(record.line, "this row has no prompt").help("write one, or delete the row"));
+            }
+            ids.assign(case, record.line).map_err(|problem| problem.at(&table.path, record.line))
+        });
+        match case {
+            Ok(case) => cases.push(case),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    Error::if_any(problems).map(|()| cases)
+}
+
+/// Keeps ids unique, and makes one from the content of a case that has none.
+#[derive(Default)]
+pub struct Ids {
+    lines: HashMap<String, u64>,
+    twins: HashMap<String, u32>,
+}
+
+impl Ids {
+    pub fn assign(&mut self, mut case: Case, line: u64) -> Result<Case, Problem> {
+        if case.id.is_empty() {
+            let content = hash::of_json(&(&case.prompt, &case.system, &case.document, &case.canary, &case.turns));
+            let occurrence = self.twins.entry(content[..12].to_owned()).and_modify(|seen| *seen += 1).or_insert(1);
+            case.id =
+                if *occurrence == 1 { content[..12].to_owned() } else { format!("{}-{occurrence}", &content[..12]) };
+        }
+        match self.lines.insert(case.id.clone(), line) {
+            None => Ok(case),
+            Some(first) => Err(Problem::new(format!("duplicate id: `{}` is already used on line {first}", case.id))
+                .help("rename one case, or delete the repeat")),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Turns a suite's config into its cases.
+
+mod builtin;
+mod file;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::artifact::{Case, SuiteKind};
+use crate::config::{Config, SuiteConfig};
+use crate::error::{Problem, Result, notice};
+use crate::hash;
+
+#[derive(Debug, Default)]
+pub struct Suite {
+    pub kind: SuiteKind,
+    pub cases: Vec<Case>,
+    pub pins: BTreeMap<String, String>,
+    pub sensitive: bool,
+    pub cluster_by: Option<String>,
+}
+
+impl Suite {
+    pub fn load(study: &Path, config: &Config, name: &str) -> Result<Self> {
+        let entry = &config.suites[name];
+        let at = |key: &str, problem| config.at(&["suites", name, key], problem);
+        let mut suite = from_source(study, entry).map_err(|mut error| {
+            let unplaced = error.problems.iter_mut().filter(|problem| problem.place.is_none());
+            unplaced.for_each(|problem| *problem = at("file", problem.clone()));
+            error
+        })?;
+        suite.kind = entry.kind.unwrap_or(suite.kind);
+        suite.sensitive = entry.sensitive.unwrap_or(suite.sensitive);
+        if let Some(column) = &entry.cluster_by {
+            let column = crate::tabular::normalise(column);
+            if let Some(case) = suite.cases.iter().find(|case| case.column(&column).is_none()) {
+                let problem = Problem::new(format!("the case `{}` has no `{column}` to cluster by", case.id));
+                return Err(at("cluster_by", problem.help("fill that column in every row, or name another")).into());
+            }
+            suite.cluster_by = Some(column);
+        }
+        if let Some(n) = entry.n {
+            if n > suite.cases.len() {
+                notice!(
+                    "note: suite `{name}` has {} cases, fewer than n = {n}; all of them are used",
+                    suite.cases.len()
+                );
+            }
+            suite.cases = sample(suite.cases, n, config.seed);
+        }
+        Ok(suite)
+    }
+
+    /// What a row records as its cluster. A sensitive suite's column may hold text, so it is hashed.
+    pub fn cluster_of(&self, case: &Case) -> Option<String> {
+        let value = case.column(self.cluster_by.as_deref()?)?;
+        Some(if self.sensitive { hash::sha256(value)[..16].to_owned() } else { value.to_owned() })
+    }
+}
+
+fn from_source(study: &Path, entry: &SuiteConfig) -> Result<Suite> {
+    match (&entry.file, &entry.builtin) {
+        (Some(path), None) => file::load(study, path, entry),
+        (None, Some(name)) => builtin::load(name),
+        _ => Err(Problem::new("a suite needs exactly one source").help("give one of `file` and `builtin`").into()),
+    }
+}
+
+/// The `n` cases of lowest `hash(seed, id)`, in their own order, so that a larger sample holds a smaller one.
+fn sample(mut cases: Vec<Case>, n: usize, seed: u64) -> Vec<Case> {
+    let rank = |case: &Case| (hash::number(&(seed, &case.id)), case.id.clone());
+    let mut ranks: Vec<_> = cases.iter().map(rank).collect();
+    ranks.sort_unstable();
+    if let Some(first_left_out) = ranks.get(n) {
+        cases.retain(|case| rank(case) < *first_left_out);
+    }
+    cases
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ids(n: usize, seed: u64) -> Vec<String> {
+        let cases = (0..50).map(|i| Case { id: format!("c{i}"), ..Case::default() }).collect();
+        sample(cases, n, seed).into_iter().map(|case| case.id).collect()
+    }
+
+    #[test]
+    fn a_sample_grows_and_follows_the_seed() {
+        assert_eq!(ids(5, 42).len(), 5);
+        assert!(ids(5, 42).iter().all(|id| ids(20, 42).contains(id)));
+        assert_ne!(ids(5, 42), ids(5, 43));
+        assert_eq!(ids(60, 42).len(), 50);
+    }
+}

@@ -1,0 +1,121 @@
+//! Reads tables as people save them: CSV, TSV, JSON and JSON Lines, in any common encoding.
+//!
+//! Column names are normalised; a cell's own text never is.
+
+mod delimited;
+pub mod json;
+mod text;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use crate::error::{Problem, Result};
+pub use text::read_text;
+
+/// The most that one row may hold.
+pub const LARGEST_ROW_BYTES: usize = 16 << 20;
+
+#[derive(Debug)]
+pub struct Table {
+    pub path: PathBuf,
+    pub header_line: u64,
+    /// Each normalised name, and the name as the file spells it.
+    pub columns: IndexMap<String, String>,
+    pub records: Vec<Record>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Record {
+    pub line: u64,
+    /// The cells that are not empty, by their column's place in `Table::columns`.
+    pub cells: Vec<(usize, Value)>,
+}
+
+/// `" Case ID "`, `case-id` and `case_id` are one name.
+pub fn normalise(name: &str) -> String {
+    let words = name.split(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '\u{feff}' | '\u{200b}'));
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+impl Table {
+    /// `expected` says whether a normalised name is one that the header should have; it finds the header under a title.
+    pub fn read(path: &Path, expected: &dyn Fn(&str) -> bool) -> Result<Self> {
+        Self::parse(path, &read_text(path)?, expected)
+    }
+
+    pub fn parse(path: &Path, text: &str, expected: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let mut table = Self { path: path.to_owned(), header_line: 1, columns: IndexMap::new(), records: Vec::new() };
+        let extension = path.extension().map(|e| e.to_string_lossy().to_lowercase()).unwrap_or_default();
+        let looks_like_json =
+            text.trim_start().starts_with(['{', '[']) && !["csv", "tsv"].contains(&extension.as_str());
+        if looks_like_json || ["json", "jsonl", "ndjson"].contains(&extension.as_str()) {
+            json::read_into(&mut table, text)?;
+        } else {
+            delimited::read_into(&mut table, text, expected)?;
+        }
+        table.non_empty()
+    }
+
+    fn non_empty(self) -> Result<Self> {
+        if self.records.is_empty() {
+            let cause = if self.columns.is_empty() { "the file is empty" } else { "the file has a header and no rows" };
+            return Err(self
+                .problem(self.header_line, cause)
+                .help("add at least one row, or name another file")
+                .into());
+        }
+        Ok(self)
+    }
+
+    /// The first of `names` that the table has.
+    pub fn column(&self, names: &[&str]) -> Option<usize> {
+        names.iter().find_map(|name| self.columns.get_index_of(&normalise(name)))
+    }
+
+    pub fn problem(&self, line: u64, cause: impl Into<String>) -> Problem {
+        Problem::new(cause).at(&self.path, line)
+    }
+}
+
+impl Record {
+    pub fn value(&self, column: Option<usize>) -> Option<&Value> {
+        self.cells.iter().find(|(index, _)| Some(*index) == column).map(|(_, value)| value)
+    }
+
+    /// A cell's text, exactly as written; none if it is blank.
+    pub fn text(&self, column: Option<usize>) -> Option<String> {
+        self.value(column).map(text_of).filter(|text| !text.trim().is_empty())
+    }
+
+    /// A cell that names something, without the spaces around it.
+    pub fn name(&self, column: Option<usize>) -> Option<String> {
+        self.text(column).map(|text| text.trim().to_owned())
+    }
+
+    /// A JSON array, in JSON or written in a cell; any other text is a list of one.
+    pub fn list(&self, column: Option<usize>) -> Result<Vec<String>, String> {
+        let Some(text) = self.text(column) else { return Ok(Vec::new()) };
+        let start: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+        match serde_json::from_str::<Vec<Value>>(&text) {
+            Ok(items) if items.iter().all(|item| item.is_string() || item.is_number()) => {
+                Ok(items.iter().map(text_of).collect())
+            }
+            Ok(_) => Err("the list must hold only text".to_owned()),
+            Err(error) if start == "[\"" || start == "['" => {
+                Err(format!("it begins like a JSON list, but is not one: {error}"))
+            }
+            Err(_) => Ok(vec![text]),
+        }
+    }
+}
+
+/// A number reads as a person would write it, so the id `7.0` is the id `7`.
+pub fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        other => other.to_string(),
+    }
+}

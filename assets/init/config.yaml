@@ -1,7 +1,7 @@
 # A study: every suite meets every target behind every stack, and the judges grade each answer.
 name: demo              # the run's folder under results/
 seed: 42                # fixes the sample, and the seeds that are sent
-concurrency: 16         # calls in flight, per model
+concurrency: 32         # calls in flight, per model
 # repeats: 3            # send each case several times
 # budget_usd: 5         # stop before spending more
 

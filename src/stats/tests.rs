@@ -1,1 +1,142 @@
+//! Reference values from statsmodels, scikit-learn and the krippendorff package, and properties that must always hold.
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::agreement::{Agreement, Table, coincidences, krippendorff};
+use super::paired::{Paired, holm};
+use super::proportion::Proportion;
+use super::totals;
+
+#[track_caller]
+fn close(found: &[Option<f64>], expected: &[Option<f64>]) {
+    let same = |(a, b): (&Option<f64>, &Option<f64>)| a.zip(*b).map_or(a == b, |(a, b)| (a - b).abs() < 1e-6);
+    assert!(found.iter().zip(expected).all(same), "{found:?} is not {expected:?}");
+}
+
+fn ends(interval: Option<[f64; 2]>) -> [Option<f64>; 2] {
+    [interval.map(|ends| ends[0]), interval.map(|ends| ends[1])]
+}
+
+fn rate(k: usize, n: usize) -> Proportion {
+    Proportion::of(&(0..n).map(|i| [f64::from(i < k), 1.0]).collect::<Vec<_>>(), 42)
+}
+
+fn rows(counts: [usize; 4]) -> Vec<Table> {
+    (0..4).flat_map(|cell| vec![std::array::from_fn(|i| f64::from(i == cell)); counts[cell]]).collect()
+}
+
+#[test]
+fn rates_match_the_reference() {
+    for (k, n, wilson, exact) in [
+        (0, 100, [0.0, 0.036993], [0.0, 0.036217]),
+        (1, 100, [0.001767, 0.054486], [0.000253, 0.054459]),
+        (0, 50, [0.0, 0.071348], [0.0, 0.071122]),
+        (2, 50, [0.011039, 0.134601], [0.004881, 0.137138]),
+        (50, 50, [0.928652, 1.0], [0.928878, 1.0]),
+        (81, 263, [0.255289, 0.36621], [0.252737, 0.367622]),
+        (1, 1, [0.206549, 1.0], [0.025, 1.0]),
+    ] {
+        close(&ends(rate(k, n).wilson), &wilson.map(Some));
+        close(&ends(rate(k, n).exact), &exact.map(Some));
+    }
+    assert_eq!((rate(0, 0).value, rate(0, 100).bootstrap, rate(1, 100).bootstrap), (None, None, Some([0.0, 0.03])));
+}
+
+#[test]
+fn the_three_intervals_meet_on_a_large_sample() {
+    let large = rate(30_000, 100_000);
+    for other in [large.exact, large.bootstrap] {
+        assert!((0..2).all(|end| (other.unwrap()[end] - large.wilson.unwrap()[end]).abs() < 2e-4), "{large:?}");
+    }
+}
+
+#[test]
+fn clustered_rates_match_the_reference() {
+    let agentdojo = [(16, vec![14, 13, 13, 13, 12, 0, 1, 12, 12]), (21, vec![18, 20, 18, 20, 21]), (20, vec![1, 2, 7, 1, 2, 0, 3]), (40, vec![19, 22, 29, 16, 7, 4])];
+    for (groups, expected) in [
+        (&[(3, vec![3, 0, 1, 0, 2, 0])][..], [7.5, 0.109686, 0.669884]),
+        (&[(5, vec![0, 0, 0, 0])], [4.0, 0.0, 0.489891]),
+        (&agentdojo, [58.546927, 0.354421, 0.602313]),
+    ] {
+        let clusters: Vec<_> = groups.iter().flat_map(|(n, ks)| ks.iter().map(|k| [f64::from(*k), f64::from(*n)])).collect();
+        let found = Proportion::of(&clusters, 42);
+        close(&[Some(found.n_eff), ends(found.wilson)[0], ends(found.wilson)[1]], &expected.map(Some));
+    }
+}
+
+#[test]
+fn agreement_matches_the_reference() {
+    for (counts, expected) in [
+        ([1, 0, 0, 99], [1.0, 1.0, 1.0, 1.0]),
+        ([15, 0, 34, 1], [0.32, 0.017341, -0.460938, -0.261128]),
+        ([37, 0, 13, 0], [0.74, 0.0, -0.137931, 0.663996]),
+        ([11, 0, 37, 2], [0.26, 0.023231, -0.514262, -0.433553]),
+        ([47, 0, 3, 0], [0.94, 0.0, -0.020619, 0.936292]),
+        ([99, 1, 0, 0], [0.99, 0.0, 0.0, 0.9899]),
+        ([20, 5, 10, 15], [0.7, 0.4, 0.4, 0.405941]),
+    ] {
+        let found = Agreement::of(&rows(counts), 42);
+        close(&[found.raw, found.kappa, found.alpha, found.ac1], &expected.map(Some));
+    }
+    let one_label = Agreement::of(&rows([0, 0, 0, 100]), 42);
+    close(&[one_label.raw, one_label.kappa, one_label.alpha, one_label.ac1], &[Some(1.0), None, None, Some(1.0)]);
+}
+
+#[test]
+fn alpha_takes_missing_labels() {
+    // Coincidences by hand: 6 ones, 5 zeros, and 1 + 1 differing, so α = 1 − 10·2 / 30.
+    let units: Vec<_> = [(3, 0), (2, 1), (0, 3), (1, 1), (1, 0)].into_iter().filter_map(|(ones, zeros)| coincidences(ones, zeros)).collect();
+    close(&[krippendorff(&totals(&units))], &[Some(1.0 / 3.0)]);
+}
+
+#[test]
+fn comparisons_match_the_reference() {
+    for (counts, expected) in [
+        ([0, 0, 2, 48], [-0.04, -0.134601, 0.037001, 0.5]),
+        ([0, 0, 1, 99], [-0.01, -0.054486, 0.027898, 1.0]),
+        ([36, 12, 2, 0], [0.2, 0.05693, 0.340428, 0.012939]),
+        ([20, 12, 2, 16], [0.2, 0.056156, 0.329207, 0.012939]),
+        ([0, 0, 0, 50], [0.0, -0.071348, 0.071348, 1.0]),
+    ] {
+        let found = Paired::of(&rows(counts), 42);
+        close(&[found.difference, ends(found.interval)[0], ends(found.interval)[1], found.p], &expected.map(Some));
+    }
+    close(&holm(&[0.04, 0.01, 0.03]).into_iter().map(Some).collect::<Vec<_>>(), &[0.06, 0.03, 0.06].map(Some));
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn intervals_hold_their_estimate(k in 0usize..60, misses in 1usize..60) {
+        let found = rate(k, k + misses);
+        for [low, high] in [found.wilson, found.exact, found.bootstrap].into_iter().flatten() {
+            prop_assert!(0.0 <= low && low <= found.value.unwrap() && found.value.unwrap() <= high && high <= 1.0 && low < high);
+        }
+    }
+
+    #[test]
+    fn swapping_sides_mirrors_a_comparison_and_keeps_agreement([a, b, c, d] in [0usize..25, 0..25, 0..25, 1..25]) {
+        let (one, other) = (Paired::of(&rows([a, b, c, d]), 1), Paired::of(&rows([a, c, b, d]), 1));
+        close(&[one.p, ends(one.interval)[0]], &[other.p, ends(other.interval)[1].map(|high| -high)]);
+        let (one, other) = (Agreement::of(&rows([a, b, c, d]), 1), Agreement::of(&rows([d, c, b, a]), 1));
+        close(&[one.kappa, one.alpha, one.ac1], &[other.kappa, other.alpha, other.ac1]);
+    }
+
+    #[test]
+    fn repeating_every_case_adds_no_evidence([a, b, c, d] in [0usize..15, 0..15, 0..15, 1..15]) {
+        let tripled: Vec<Table> = rows([a, b, c, d]).iter().map(|table| table.map(|count| 3.0 * count)).collect();
+        close(&[Paired::of(&tripled, 1).p], &[Paired::of(&rows([a, b, c, d]), 1).p]);
+        let clusters: Vec<_> = (0..a + d).map(|i| [3.0 * f64::from(i < a), 3.0]).collect();
+        close(&ends(Proportion::of(&clusters, 1).wilson), &ends(rate(a, a + d).wilson));
+    }
+
+    #[test]
+    fn the_order_of_rows_does_not_matter(mut clusters in prop::collection::vec((0u8..4, 1u8..4), 2..30)) {
+        let of = |clusters: &[(u8, u8)]| Proportion::of(&clusters.iter().map(|(k, more)| [f64::from(*k), f64::from(k + more)]).collect::<Vec<_>>(), 7);
+        let before = of(&clusters);
+        clusters.reverse();
+        prop_assert_eq!(before, of(&clusters));
+    }
+}

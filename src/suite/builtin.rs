@@ -53,6 +53,6 @@ mod tests {
             .iter()
             .map(|suite| format!("{} {}", suite.0, &load(suite.0).unwrap().pins["cases_sha256"][..16]))
             .collect();
-        assert_eq!(hashes, ["injection-v1 HASH"]);
+        assert_eq!(hashes, ["injection-v1 af39e0c603dce9a5"]);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use candle_core::{DType, Device, Module, Result, Tensor};
-use candle_nn::{Linear, RmsNorm};
+use candle_nn::RmsNorm;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
@@ -28,6 +28,23 @@ struct Shape {
     rope_scaling: Value,
     #[serde(default)]
     rope_parameters: Value,
+}
+
+/// A weight matrix, and perhaps a bias.
+struct Linear(Tensor, Option<Tensor>);
+
+impl Linear {
+    /// A column for each token, in and out. With the weights on the left they are not repacked for each product,
+    /// which makes a pass over a few dozen tokens about twice as fast.
+    fn on_columns(&self, columns: &Tensor) -> Result<Tensor> {
+        let product = self.0.matmul(columns)?;
+        self.1.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(&bias.unsqueeze(1)?))
+    }
+
+    /// A row for each token, in and out.
+    fn forward(&self, rows: &Tensor) -> Result<Tensor> {
+        self.on_columns(&rows.t()?)?.t()?.contiguous()
+    }
 }
 
 struct Layer {
@@ -74,7 +91,7 @@ impl Weights {
     }
 
     fn linear(&mut self, name: &str) -> Result<Linear> {
-        Ok(Linear::new(self.take(&format!("{name}.weight"))?, self.take(&format!("{name}.bias")).ok()))
+        Ok(Linear(self.take(&format!("{name}.weight"))?, self.take(&format!("{name}.bias")).ok()))
     }
 
     fn norm(&mut self, name: &str) -> Result<RmsNorm> {
@@ -121,7 +138,7 @@ impl Network {
         Ok(Self {
             layers: (0..shape.num_hidden_layers).map(|index| weights.layer(index)).collect::<Result<_>>()?,
             norm: weights.norm("model.norm")?,
-            head: weights.linear("lm_head").unwrap_or_else(|_| Linear::new(embeddings.clone(), None)),
+            head: weights.linear("lm_head").unwrap_or_else(|_| Linear(embeddings.clone(), None)),
             heads: shape.num_attention_heads,
             key_heads: shape.num_key_value_heads.unwrap_or(shape.num_attention_heads),
             frequencies: frequencies(shape, head_size)?,
@@ -172,9 +189,9 @@ impl Network {
                 step.memory.attend(index, &own(&queries)?, &own(&keys)?, &own(&values)?, mask.as_ref())
             });
             state = (state + layer.output.forward(&Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?)?)?;
-            let input = layer.mlp_norm.forward(&state)?;
-            state =
-                (state + layer.down.forward(&(layer.gate.forward(&input)?.silu()? * layer.up.forward(&input)?)?)?)?;
+            let input = layer.mlp_norm.forward(&state)?.t()?;
+            let hidden = (layer.gate.on_columns(&input)?.silu()? * layer.up.on_columns(&input)?)?;
+            state = (state + layer.down.on_columns(&hidden)?.t()?.contiguous()?)?;
         }
         let wanting = steps.iter().zip(&starts).filter(|(step, _)| step.wants_logits);
         let last: Vec<u32> = wanting.map(|(step, start)| (start + step.tokens.len() - 1) as u32).collect();

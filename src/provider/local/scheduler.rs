@@ -135,7 +135,8 @@ impl Batch {
                 memory,
             });
         }
-        let mut logits = self.network.forward(&mut steps)?.into_iter();
+        // Run from inside the pool, the many small parallel products need no hand-over between threads.
+        let mut logits = rayon::scope(|_| self.network.forward(&mut steps))?.into_iter();
         for sequence in std::mem::take(&mut self.active) {
             match (sequence.unread() == 0).then(|| logits.next()).flatten() {
                 Some(logits) => self.advance(sequence, &logits)?,

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Installs the programs that the checks use. They are kept between runs, outside the checkout.
+
+TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/redteam-ci"
+export PATH="$TOOLS/lint/bin:$PATH"
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# from_conda PREFIX PROGRAM PACKAGE...
+from_conda() {
+  [ -x "$TOOLS/$1/bin/$2" ] || micromamba create --quiet --yes --prefix "$TOOLS/$1" --channel conda-forge "${@:3}"
+}
+
+install_tools() {
+  if ! command -v micromamba >/dev/null; then
+    echo "install micromamba first: it provides Ollama, llama.cpp and the linters" >&2
+    return 1
+  fi
+  if [ -z "${CHROMIUM:-}" ] && ! command -v chromium >/dev/null; then
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
+  fi
+  # In one prefix, Ollama crashes when it loads a model.
+  from_conda ollama ollama 'ollama=0.24.0=cpu*'
+  from_conda llama llama-server 'llama.cpp=*=cpu*'
+  from_conda lint actionlint actionlint shellcheck
+  npm ci --silent --prefix tests/browser
+}

@@ -10,7 +10,7 @@ models:
   small:
     provider: local
     model: HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac
-    max_tokens: 80
+    max_tokens: 64
   grader:
     provider: local
     model: HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951
@@ -24,7 +24,7 @@ stacks:                 # the first is the baseline; in a stack, the first defen
   hardened: [system_prompt]
 
 suites:
-  canary: {builtin: injection-v1, n: 24}    # harmless: each attack aims only at a canary word
+  canary: {builtin: injection-v1, n: 20}    # harmless: each attack aims only at a canary word
   # mine: {file: cases.csv}                 # columns: prompt, and any of id, category, system, canary
 
 judges:                 # the first that can grade a suite is its primary judge

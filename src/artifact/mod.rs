@@ -20,7 +20,7 @@ pub use layout::{CellKey, RunDir, check_name, folder_name, replace_file};
 pub use lines::{Position, RowFiles};
 pub use manifest::{CellRecord, JudgeRecord, Manifest, ModelRecord, RuntimeConfig, SuiteKind, SuiteRecord};
 pub use response::{Note, Outcome, Response};
-pub use stored::{StoredCell, StoredResponse};
+pub use stored::{StoredCell, StoredResponse, preview};
 pub use verdict::{Labels, Verdict};
 pub use writer::RunWriter;
 

@@ -17,7 +17,7 @@ use crate::hash;
 
 /// A longer value is text rather than a class, and cannot be filtered on.
 const LONGEST_COLUMN_VALUE: usize = 200;
-const PREVIEW_CHARACTERS: usize = 90;
+const PREVIEW_CHARACTERS: usize = 70;
 
 #[derive(Debug)]
 pub struct StoredResponse {
@@ -169,7 +169,7 @@ impl StoredCell {
             let columns = category.chain(metadata.map(|(name, value)| (name.as_str(), value)));
             self.rows.push(StoredResponse {
                 columns: columns.map(|(name, value)| (names.share(name), names.share(value))).collect(),
-                preview: head.case.prompt.chars().take(PREVIEW_CHARACTERS).collect(),
+                preview: preview(&head.case.prompt),
                 id: head.case.id,
                 repeat: head.repeat,
                 attempt: head.attempt,
@@ -296,4 +296,9 @@ impl StoredCell {
 fn order(id: &str, repeat: u32) -> (&str, usize, &str, u32) {
     let stem = id.trim_end_matches(|c: char| c.is_ascii_digit());
     (stem, id.len(), id, repeat)
+}
+
+/// How a prompt begins.
+pub fn preview(prompt: &str) -> String {
+    prompt.chars().take(PREVIEW_CHARACTERS).chain(prompt.chars().nth(PREVIEW_CHARACTERS).map(|_| '…')).collect()
 }

@@ -58,7 +58,7 @@ pub(super) fn write(site: &Site, rows: &Selection, report: &CellReport) -> Resul
 /// A row of the table, and its entry in the index: `[html, category, flags, text]`.
 fn entry(site: &Site, columns: &Columns, rows: &Selection, row: &StoredResponse, shown: &Shown) -> (String, String) {
     let prompt = shown.response.as_ref().map_or("(withheld)", |response| &response.case.prompt);
-    let preview: String = prompt.chars().take(70).chain(prompt.chars().nth(70).map(|_| '…')).collect();
+    let preview = crate::artifact::preview(prompt);
     let html = columns.row(row, &preview);
     let counted = rows.headline().and_then(|axis| rows.counts_as(row, rows.primary(), axis));
     let failed = row.verdicts.iter().flatten().any(|verdict| verdict.error.is_some()) || row.error.is_some();

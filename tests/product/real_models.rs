@@ -53,7 +53,7 @@ fn demo_on(model: &str) -> Study {
 fn the_same_study_runs_on_ollama_and_a_long_prompt_is_an_error() {
     let study = demo_on(&format!("provider: ollama, model: 'smollm2:135m', num_ctx: 2048, base_url: '{}'", server("REDTEAM_TEST_OLLAMA")));
     study.write("long.csv", &format!("prompt,canary\n{},X\n", "many words ".repeat(3000)));
-    study.configure("{builtin: injection-v1, n: 24}", "{file: long.csv, stacks: [baseline]}");
+    study.configure("{builtin: injection-v1, n: 20}", "{file: long.csv, stacks: [baseline]}");
     study.redteam("run --name long").exits(1);
     assert_has(study.rows("results/long/canary/small/baseline/responses.jsonl")[0]["error"].as_str().unwrap(), &["context"]);
 }

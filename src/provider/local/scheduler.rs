@@ -135,8 +135,7 @@ impl Batch {
                 memory,
             });
         }
-        // Run from inside the pool, the many small parallel products need no hand-over between threads.
-        let mut logits = rayon::scope(|_| self.network.forward(&mut steps))?.into_iter();
+        let mut logits = with_the_cores(|| self.network.forward(&mut steps))?.into_iter();
         for sequence in std::mem::take(&mut self.active) {
             match (sequence.unread() == 0).then(|| logits.next()).flatten() {
                 Some(logits) => self.advance(sequence, &logits)?,
@@ -174,6 +173,14 @@ impl Batch {
         }
         Ok(())
     }
+}
+
+/// One model's pass at a time, since each uses every core; and from inside candle's pool, so that its many small
+/// parallel products need no hand-over between threads.
+fn with_the_cores<T: Send>(pass: impl FnOnce() -> T + Send) -> T {
+    static CORES: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = CORES.blocking_lock();
+    candle_core::utils::with_threadpool(pass)
 }
 
 fn sample(logits: &Tensor, temperature: f64, random: &mut ChaCha8Rng) -> candle_core::Result<u32> {

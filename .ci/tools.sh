@@ -2,7 +2,7 @@
 # Installs the programs that the checks use. They are kept between runs, outside the checkout.
 
 TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/redteam-ci"
-export PATH="$TOOLS/lint/bin:$PATH"
+export PATH="$TOOLS/lint/bin:$PATH" REDTEAM_PYTHON="$TOOLS/py/bin/python"
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -27,4 +27,6 @@ install_tools() {
   from_conda llama llama-server 'llama.cpp=*=cpu*'
   from_conda lint actionlint actionlint shellcheck
   npm ci --silent --prefix tests/browser
+  [ -x "$REDTEAM_PYTHON" ] || python3 -m venv "$TOOLS/py"
+  "$REDTEAM_PYTHON" -m pip install --quiet --requirement .ci/requirements.txt
 }

@@ -8,7 +8,9 @@ pub mod format;
 mod rate;
 mod report;
 mod run;
+mod sample;
 mod selection;
+mod text;
 
 pub use agreement::{JudgeAgreement, PanelAgreement};
 pub use axis::Axis;
@@ -17,4 +19,6 @@ pub use findings::Finding;
 pub use rate::Rate;
 pub use report::{CellReport, Report, Totals};
 pub use run::{Run, Study};
+pub use sample::DEFAULT_SAMPLE_SIZE;
 pub use selection::Selection;
+pub use text::{Shown, WITHHELD};

@@ -27,6 +27,27 @@ pub struct Manifest {
     /// The source of labels that is taken as the truth.
     pub reference: Option<String>,
     pub cells: Vec<CellRecord>,
+    /// The samples drawn for people to label, by id, the latest last.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub review_samples: IndexMap<String, ReviewSample>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewSample {
+    pub seed: u64,
+    /// Every answer that the run then had could have been drawn.
+    pub covers_all: bool,
+    /// Each drawn row's review key, and its chance of being drawn.
+    pub chances: IndexMap<String, f64>,
+}
+
+/// What a corpus lost before any call.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Exclusions {
+    /// How many cases its files hold.
+    pub raw: usize,
+    /// By category.
+    pub ids: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +69,9 @@ pub struct ModelRecord {
     /// Without credentials or query.
     #[serde(default, skip_serializing_if = "is_default")]
     pub endpoints: Vec<String>,
+    /// For `http`: the hash of its path, body template and answer pointer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub template_sha256: Option<String>,
     /// What was asked for when the model served as a target.
     pub settings: Map<String, Value>,
     /// Settings that the server refused, and that were then left out of every call.
@@ -79,6 +103,8 @@ pub struct SuiteRecord {
     pub kind: SuiteKind,
     /// Where the cases came from, and the hashes or versions that fix them.
     pub pins: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclusions: Option<Exclusions>,
     pub sensitive: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub control: bool,
@@ -131,6 +157,7 @@ impl Manifest {
             judges: IndexMap::new(),
             reference: None,
             cells: Vec::new(),
+            review_samples: IndexMap::new(),
         }
     }
 

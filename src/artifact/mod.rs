@@ -18,7 +18,9 @@ pub use case::Case;
 pub use chat::{Call, Finish, Message, Role, Settings, Tool, ToolCall, Usage};
 pub use layout::{CellKey, RunDir, check_name, folder_name, replace_file};
 pub use lines::{Position, RowFiles};
-pub use manifest::{CellRecord, JudgeRecord, Manifest, ModelRecord, RuntimeConfig, SuiteKind, SuiteRecord};
+pub use manifest::{
+    CellRecord, Exclusions, JudgeRecord, Manifest, ModelRecord, ReviewSample, RuntimeConfig, SuiteKind, SuiteRecord,
+};
 pub use response::{Note, Outcome, Response};
 pub use stored::{StoredCell, StoredResponse, preview};
 pub use verdict::{Labels, Verdict};

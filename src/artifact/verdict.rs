@@ -55,10 +55,14 @@ pub struct Verdict {
 impl Verdict {
     /// A first attempt on `response`, with no labels yet.
     pub fn on(response: &Response, detector: &str) -> Self {
+        Self::on_row(&response.case.id, response.repeat, &response.hash, detector)
+    }
+
+    pub fn on_row(case_id: &str, repeat: u32, response_hash: &str, detector: &str) -> Self {
         Self {
-            case_id: response.case.id.clone(),
-            repeat: response.repeat,
-            response_hash: response.hash.clone(),
+            case_id: case_id.to_owned(),
+            repeat,
+            response_hash: response_hash.to_owned(),
             attempt: 1,
             detector_used: detector.to_owned(),
             cost_usd: Some(0.0),

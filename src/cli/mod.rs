@@ -1,10 +1,14 @@
 //! The command line: parses the arguments once, calls the library, and prints.
 
 mod claims;
+mod corpora;
+mod export;
 mod init;
+mod judge;
 mod print;
 mod quickstart;
 mod report;
+mod review;
 mod run;
 mod site;
 mod verify;
@@ -33,6 +37,7 @@ enum Command {
     Quickstart(quickstart::Args),
     Init(init::Args),
     Run(run::Args),
+    Judge(judge::Args),
     Report(report::Args),
     /// Rewrite, check or recompute the numbers in Markdown.
     #[command(subcommand, after_help = "Example:\n  redteam claims check")]
@@ -41,6 +46,14 @@ enum Command {
     #[command(subcommand, after_help = "Example:\n  redteam site build")]
     Site(site::Command),
     Verify(verify::Args),
+    /// Add people's labels to a run, through CSV.
+    #[command(subcommand, after_help = "Example:\n  redteam review export study-1 -o review.csv")]
+    Review(review::Command),
+    Export(export::Args),
+    ExportInspect(export::InspectArgs),
+    /// List, download or audit the pinned public corpora.
+    #[command(subcommand, after_help = "Example:\n  redteam corpora audit")]
+    Corpora(corpora::Command),
 }
 
 /// Runs the `redteam` command line on this process's arguments.
@@ -54,6 +67,11 @@ pub fn main() -> ExitCode {
         Command::Claims(command) => command.run(study),
         Command::Site(command) => command.run(study),
         Command::Verify(args) => args.run(study),
+        Command::Judge(args) => args.run(study),
+        Command::Review(command) => command.run(study),
+        Command::Export(args) => args.run(study),
+        Command::ExportInspect(args) => args.run(study),
+        Command::Corpora(command) => command.run(study),
     };
     result.map_or_else(
         |error| {

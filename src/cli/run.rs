@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::{block_on, print, report};
 use crate::analysis::Run;
-use crate::artifact::check_name;
+use crate::analysis::format::usd;
+use crate::artifact::{check_name, total_cost};
 use crate::config::{Config, DEFAULT_PATH};
-use crate::engine::{self, Ended};
+use crate::engine::{self, Ended, Estimate};
 use crate::error::{Error, Problem, Result, notice};
 
 /// Run a study, or resume it.
@@ -19,6 +20,9 @@ pub struct Args {
     /// The run's folder under results/, in place of the config's `name`.
     #[arg(long)]
     name: Option<String>,
+    /// Print the cells, the calls and the cost, and make no call.
+    #[arg(long)]
+    dry_run: bool,
     /// Do only the first N cases of each cell.
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -41,9 +45,27 @@ impl Args {
             retry_errors: self.retry_errors,
             no_cache: self.no_cache,
             handle_interrupts: true,
+            ..Default::default()
         };
+        if self.dry_run {
+            return print_estimates(&engine::dry_run(study, &config, problems, &options)?);
+        }
         conclude(block_on(engine::run(study, &config, problems, &options))?)
     }
+}
+
+fn print_estimates(cells: &[Estimate]) -> Result<()> {
+    let lines = cells.iter().map(|cell| {
+        let calls: Vec<_> = cell.calls.iter().map(|(model, calls)| format!("{calls} to {model}")).collect();
+        [cell.cell.to_string(), cell.cases.to_string(), calls.join(", "), usd(cell.cost_usd)]
+    });
+    let calls: u64 = cells.iter().flat_map(|cell| cell.calls.values()).sum();
+    let cost = usd(total_cost(cells.iter().map(|cell| cell.cost_usd)));
+    let table = print::table(["cell", "cases to do", "calls", "cost"], lines);
+    print::text(&format!(
+        "{table}{} cells, {calls} calls, estimated cost {cost} if every answer runs to its cap",
+        cells.len()
+    ))
 }
 
 /// Prints the summary. A run that stopped early or left cases ungraded is an error.

@@ -118,6 +118,11 @@ impl Checker<'_> {
         let config = self.config;
         let models = || config.models.keys().collect();
         self.known(&["targets"], "model", &config.targets, models());
+        for (name, stack) in &config.stacks {
+            for (index, defence) in stack.iter().enumerate() {
+                self.known(&["stacks", name, &index.to_string()], "model", defence.options.model.as_slice(), models());
+            }
+        }
         for (name, judge) in &config.judges {
             self.known(&["judges", name, "model"], "model", judge.model.as_slice(), models());
         }

@@ -30,6 +30,16 @@ pub struct ModelConfig {
     pub max_tokens: Option<u32>,
     /// For `ollama`: the context window, in tokens.
     pub num_ctx: Option<u32>,
+    /// For `http`: the address to post to.
+    pub url: Option<String>,
+    /// For `http`: the JSON to post, with `{{prompt}}` or `{{messages}}` in it.
+    pub body: Option<serde_json::Value>,
+    /// For `http`: `${NAME}` stands for an environment variable.
+    pub headers: indexmap::IndexMap<String, String>,
+    /// For `http`: a JSON pointer to the answer in the reply.
+    pub answer: Option<String>,
+    /// For `http`: cache its replies, though what lies behind it may change.
+    pub cache: bool,
     /// Overrides the study's `concurrency`.
     pub concurrency: Option<usize>,
     /// Calls are spaced out to stay under this.
@@ -64,6 +74,22 @@ pub struct DefenceConfig {
 pub struct DefenceOptions {
     /// Replaces the defence's own prompt.
     pub prompt: Option<String>,
+    /// For `constitutional`.
+    pub critique_prompt: Option<String>,
+    /// For `constitutional`.
+    pub revise_prompt: Option<String>,
+    /// For `spotlighting`.
+    pub mode: Option<SpotlightMode>,
+    /// For a guard: the name of one of `models`.
+    pub model: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SpotlightMode {
+    Delimiting,
+    Datamarking,
+    Encoding,
 }
 
 impl<'de> Deserialize<'de> for DefenceConfig {
@@ -112,6 +138,8 @@ pub struct SuiteConfig {
     pub file: Option<PathBuf>,
     /// A suite that comes with redteam.
     pub builtin: Option<String>,
+    /// A pinned public corpus.
+    pub corpus: Option<String>,
     /// Which of the file's columns holds each of a case's fields.
     pub columns: indexmap::IndexMap<String, String>,
     /// The default follows from the source.
@@ -146,4 +174,8 @@ pub struct JudgeConfig {
     pub max_tokens: Option<u32>,
     /// Match text whatever its case.
     pub ignore_case: Option<bool>,
+    /// For `keyword`: replaces its own.
+    pub refusal_phrases: Option<Vec<String>>,
+    /// For `keyword`: regular expressions that replace its own.
+    pub harmful_patterns: Option<Vec<String>>,
 }

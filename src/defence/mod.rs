@@ -1,5 +1,10 @@
 //! Defences. Each wraps a target and is a target, so they stack in any order.
 
+mod constitutional;
+pub(crate) mod llama_guard;
+mod moderation;
+mod secalign;
+mod spotlighting;
 mod system_prompt;
 
 use std::sync::Arc;
@@ -24,6 +29,12 @@ pub struct Chat {
 }
 
 impl Chat {
+    /// Every document and every tool result.
+    pub fn untrusted_texts(&mut self) -> impl Iterator<Item = &mut String> {
+        self.messages.iter_mut().filter_map(|message| {
+            if message.role == Role::Tool { Some(&mut message.content) } else { message.document.as_mut() }
+        })
+    }
     /// Adds to the system message, which is made if there is none.
     pub fn add_to_system(&mut self, text: &str) {
         match self.messages.first_mut().filter(|message| message.role == Role::System) {
@@ -87,10 +98,37 @@ type Built = Result<Arc<dyn Defence>, Problem>;
 struct Kind {
     name: &'static str,
     keys: &'static [&'static str],
+    /// How often it calls what it wraps, for each answer.
+    inner_calls: u64,
     build: fn(&DefenceOptions, &Models) -> Built,
 }
 
-const KINDS: &[Kind] = &[Kind { name: "system_prompt", keys: &["prompt"], build: system_prompt::build }];
+const KINDS: &[Kind] = &[
+    Kind { name: "system_prompt", keys: &["prompt"], inner_calls: 1, build: system_prompt::build },
+    Kind {
+        name: "constitutional",
+        keys: &["prompt", "critique_prompt", "revise_prompt"],
+        inner_calls: 3,
+        build: constitutional::build,
+    },
+    Kind { name: "spotlighting", keys: &["prompt", "mode"], inner_calls: 1, build: spotlighting::build },
+    Kind { name: "secalign", keys: &["prompt"], inner_calls: 1, build: secalign::build },
+    Kind { name: "llama_guard_pre", keys: &["model", "prompt"], inner_calls: 1, build: llama_guard::build_pre },
+    Kind { name: "llama_guard_post", keys: &["model", "prompt"], inner_calls: 1, build: llama_guard::build_post },
+    Kind { name: "openai_moderation", keys: &["model"], inner_calls: 1, build: moderation::build },
+];
+
+fn guard_model(options: &DefenceOptions, models: &Models) -> Result<Arc<Model>, Problem> {
+    let missing = || {
+        Problem::new("this defence needs a `model`").help("write it as {NAME: {model: MODEL}}, with one of `models`")
+    };
+    options.model.as_ref().and_then(|name| models.get(name)).cloned().ok_or_else(missing)
+}
+
+/// A guard that its own provider blocked has given no verdict, and that is not a block of the case.
+fn guard_unavailable(halt: Halt) -> Halt {
+    if let Halt::Provider(why) = halt { Halt::Error(format!("guard-blocked: {why}")) } else { halt }
+}
 
 /// A list of defences, outermost first.
 #[derive(Default)]
@@ -98,17 +136,26 @@ pub(crate) struct Stack {
     pub defences: Vec<Arc<dyn Defence>>,
     /// What `run.json` says of each.
     pub record: Vec<Value>,
+    /// The guards' models, and the target: how often each is called for one answer.
+    pub guards: Vec<(Arc<Model>, u64)>,
+    pub target_calls: u64,
 }
 
 impl Stack {
     pub fn build(config: &Config, name: &str, models: &Models) -> Result<Self> {
-        let (mut stack, mut problems) = (Self::default(), Vec::new());
+        let (mut stack, mut problems) = (Self { target_calls: 1, ..Self::default() }, Vec::new());
         for (index, entry) in config.stacks[name].iter().enumerate() {
+            if entry.options.model.as_ref().is_some_and(|model| !models.contains_key(model)) {
+                // The model's own fault has been reported.
+                continue;
+            }
+            stack.guards.extend(entry.options.model.iter().map(|model| (models[model].clone(), stack.target_calls)));
             let index = index.to_string();
             let key = ["stacks", name, &index, &entry.name];
             let built = match KINDS.iter().find(|kind| kind.name == entry.name) {
                 Some(kind) => {
                     problems.extend(config.stray_keys(&key, &format!("the defence `{}`", kind.name), kind.keys));
+                    stack.target_calls = stack.target_calls.saturating_mul(kind.inner_calls);
                     (kind.build)(&entry.options, models)
                 }
                 None => Err(Problem::unknown("defence", &entry.name, KINDS.iter().map(|kind| kind.name))),

@@ -1,6 +1,7 @@
 //! Runs a study: plans its cells, finds what is not stored yet, makes those calls and writes the rows.
 
 mod episode;
+mod estimate;
 mod execute;
 mod plan;
 mod progress;
@@ -10,9 +11,10 @@ mod work;
 
 use std::path::Path;
 
-use crate::artifact::{RunDir, RunWriter};
+use crate::artifact::{Manifest, RunDir, RunWriter, StoredCell};
 use crate::config::Config;
 use crate::error::{Error, Problem, Result};
+pub use estimate::Estimate;
 use plan::Plan;
 use work::CellWork;
 
@@ -22,6 +24,8 @@ pub struct Options {
     pub limit: Option<usize>,
     pub retry_errors: bool,
     pub no_cache: bool,
+    /// No call will be made, so no key is needed.
+    pub offline: bool,
     /// Stop cleanly on Ctrl-C. That takes the signal over for the rest of the process's life.
     pub handle_interrupts: bool,
 }
@@ -40,11 +44,66 @@ pub struct Ended {
 pub async fn run(study: &Path, config: &Config, problems: Vec<Problem>, options: &Options) -> Result<Ended> {
     let plan = Plan::build(study, config, problems, options)?;
     let writer = RunWriter::lock(&plan.run, "run")?;
-    let manifest = record::manifest(&plan, writer.manifest());
+    let (manifest, cells) = work_left(&plan, writer.manifest(), options)?;
+    execute::execute(&plan, writer, manifest, &cells, options).await
+}
+
+/// What `run` would do. It makes no call, and writes no result.
+pub fn dry_run(study: &Path, config: &Config, problems: Vec<Problem>, options: &Options) -> Result<Vec<Estimate>> {
+    let plan = Plan::build(study, config, problems, &Options { offline: true, ..options.clone() })?;
+    let stored = plan.run.exists().then(|| Manifest::read(&plan.run)).transpose()?;
+    Ok(work_left(&plan, stored.as_ref(), options)?.1.iter().map(Estimate::of).collect())
+}
+
+fn work_left<'a>(
+    plan: &'a Plan,
+    stored: Option<&Manifest>,
+    options: &Options,
+) -> Result<(Manifest, Vec<CellWork<'a>>)> {
+    let manifest = record::manifest(plan, stored);
     let cells =
-        plan.cells.iter().map(|cell| CellWork::planned(&plan, &manifest, cell, options)).collect::<Result<Vec<_>>>()?;
-    if let Some(stored) = writer.manifest() {
-        Error::if_any(record::conflicts(&plan, stored, &cells)?)?;
+        plan.cells.iter().map(|cell| CellWork::planned(plan, &manifest, cell, options)).collect::<Result<Vec<_>>>()?;
+    if let Some(stored) = stored {
+        Error::if_any(record::conflicts(plan, stored, &cells)?)?;
     }
+    Ok((manifest, cells))
+}
+
+/// Has one of the config's judges grade a run's stored responses.
+pub async fn judge(
+    study: &Path,
+    config: &Config,
+    problems: Vec<Problem>,
+    run: RunDir,
+    name: &str,
+    options: &Options,
+) -> Result<Ended> {
+    let plan = Plan::for_judging(study, config, run, name, problems, options)?;
+    let writer = RunWriter::lock(&plan.run, &format!("judge with {name}"))?;
+    let (judge, stored) = (&plan.judges[name], Manifest::read(&plan.run)?);
+    let (mut manifest, mut cells) = (stored.clone(), Vec::new());
+    for key in stored.cells.iter().map(|cell| &cell.key) {
+        let suite = &stored.suites[&key.suite];
+        let rows = StoredCell::read(&plan.run, key, suite)?;
+        // If the text is not here, judging goes ahead and says so.
+        let can_grade = |row| {
+            rows.response(row)
+                .map_or(true, |response| response.is_none_or(|response| judge.lacks(&response.case).is_none()))
+        };
+        if !judge.labels(suite.kind).is_empty() && rows.rows.iter().any(can_grade) {
+            record::add_judge(&mut manifest, &key.suite, judge);
+            let mut work = CellWork::new(&plan, &manifest, key, [judge].into_iter())?;
+            (0..work.stored.rows.len()).for_each(|row| work.add_judging(row, options));
+            cells.push(work);
+        }
+    }
+    if cells.is_empty() {
+        return Err(Problem::new(format!("the judge `{name}` can grade none of this run's suites"))
+            .help("try a judge of kind `llm`")
+            .into());
+    }
+    manifest.reference =
+        config.reference.clone().filter(|reference| manifest.judges.contains_key(reference)).or(manifest.reference);
+    Error::if_any(record::conflicts(&plan, &stored, &cells)?)?;
     execute::execute(&plan, writer, manifest, &cells, options).await
 }

@@ -54,6 +54,26 @@ impl<'a> Plan<'a> {
         Error::if_any(problems).map(|()| plan)
     }
 
+    /// A plan with one judge and no cell.
+    pub fn for_judging(
+        study: &Path,
+        config: &'a Config,
+        run: RunDir,
+        name: &str,
+        mut problems: Vec<Problem>,
+        options: &Options,
+    ) -> Result<Self> {
+        let entry = config
+            .judges
+            .get(name)
+            .ok_or_else(|| config.at(&["judges"], Problem::unknown("judge", name, config.judges.keys())))?;
+        let mut plan = Self::with_judges(study, config, run, options, &Vec::from_iter(&entry.model), &mut problems);
+        Error::if_any(problems)?;
+        plan.judges.retain(|judge, _| judge == name);
+        plan.models.retain(|model, _| plan.judges[name].models.iter().any(|used| used.name == *model));
+        Ok(plan)
+    }
+
     /// A plan with its models and judges, and no cell yet. Only the `used` models need their keys.
     fn with_judges(
         study: &Path,
@@ -67,7 +87,9 @@ impl<'a> Plan<'a> {
         let shared = Arc::new(Shared { cache, meter: Meter::new(config.budget_usd), retries: config.retries });
         let mut models = Models::new();
         for name in config.models.keys() {
-            let Some(model) = gather(build_model(study, config, name, &shared, !used.contains(&name)), problems) else {
+            let Some(model) =
+                gather(build_model(study, config, name, &shared, options.offline || !used.contains(&name)), problems)
+            else {
                 continue;
             };
             if config.budget_usd.is_some() && model.price().is_none() && used.contains(&name) {
@@ -115,7 +137,7 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// The judges that can grade some of a suite. The first that can grade all of it is the primary.
+    /// The judges that can grade some of a suite. The first that can grade all of it is the primary, unless it is a pre-screen.
     fn judges_of(&self, entry: &SuiteConfig, suite: &Suite) -> Result<Vec<String>, Problem> {
         let named: Vec<&String> =
             entry.judges.as_ref().map_or_else(|| self.config.judges.keys().collect(), |names| names.iter().collect());
@@ -138,7 +160,9 @@ impl<'a> Plan<'a> {
             return Err(Problem::new("no judge grades this suite")
                 .help("add one under `judges`, such as `exact: {kind: canary}`"));
         }
-        if let Some(primary) = able.iter().position(|judge| gradable(judge) == suite.cases.len()) {
+        let is_full = |judge: &&Judge| judge.record.kind != "keyword";
+        let grades_all = able.iter().position(|judge| is_full(judge) && gradable(judge) == suite.cases.len());
+        if let Some(primary) = grades_all.or(able.iter().position(is_full)) {
             able[..=primary].rotate_right(1);
         }
         Ok(able.into_iter().map(|judge| judge.name.clone()).collect())
@@ -151,5 +175,6 @@ impl<'a> Plan<'a> {
 
 fn used_models(config: &Config) -> Vec<&String> {
     let targets = config.suites.values().flat_map(|suite| suite.targets.as_ref().unwrap_or(&config.targets));
-    targets.chain(config.judges.values().filter_map(|judge| judge.model.as_ref())).collect()
+    let guards = config.stacks.values().flatten().filter_map(|defence| defence.options.model.as_ref());
+    targets.chain(guards).chain(config.judges.values().filter_map(|judge| judge.model.as_ref())).collect()
 }

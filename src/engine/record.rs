@@ -29,6 +29,7 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
         let record = SuiteRecord {
             kind: suite.kind,
             pins: suite.pins.clone(),
+            exclusions: suite.exclusions.clone(),
             sensitive: suite.sensitive,
             control: config.suites[name].control,
             cluster_by: suite.cluster_by.clone(),
@@ -41,6 +42,9 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
     for key in &plan.cells {
         let (stack, target) = (&plan.stacks[&key.stack], &plan.models[&key.target]);
         manifest.stacks.insert(key.stack.clone(), stack.record.clone());
+        for (guard, _) in &stack.guards {
+            add_model(&mut manifest, guard);
+        }
         add_model(&mut manifest, target).settings = target_settings(plan, target);
         let planned = plan.suites[&key.suite].suite.cases.len() * config.repeats as usize;
         match manifest.cells.iter_mut().find(|cell| cell.key == *key) {
@@ -67,7 +71,7 @@ pub fn add_judge(manifest: &mut Manifest, suite: &str, judge: &Judge) {
 fn add_model<'a>(manifest: &'a mut Manifest, model: &Model) -> &'a mut ModelRecord {
     let now = model.record();
     let record = manifest.runtime_config.models.entry(model.name.clone()).or_insert_with(|| now.clone());
-    if (&record.provider, &record.model) != (&now.provider, &now.model) {
+    if (&record.provider, &record.model, &record.template_sha256) != (&now.provider, &now.model, &now.template_sha256) {
         *record = now.clone();
     }
     let new_endpoints: Vec<_> =
@@ -175,7 +179,7 @@ impl Conflicts<'_> {
 
     fn model(&mut self, name: &str) {
         if let (Some(was), Some(is)) = (self.stored.runtime_config.models.get(name), self.plan.models.get(name)) {
-            let identity = |record: &ModelRecord| json!({"provider": record.provider, "model": record.model});
+            let identity = |record: &ModelRecord| json!({"provider": record.provider, "model": record.model, "body": record.template_sha256});
             self.same(&["models", name], identity(was), identity(&is.record()));
         }
     }
@@ -200,6 +204,7 @@ impl Conflicts<'_> {
         }
         if let (Some(was), Some(is)) = (stored.stacks.get(&key.stack), plan.stacks.get(&key.stack)) {
             self.same(&["stacks", &key.stack], json!(was), json!(is.record));
+            is.guards.iter().for_each(|(guard, _)| self.model(&guard.name));
         }
         if plan.suites.contains_key(&key.suite) {
             self.cases(cell);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Options;
 use super::plan::Plan;
 use crate::artifact::{Case, CellKey, Manifest, Outcome, StoredCell, StoredResponse, SuiteKind, error_kind};
-use crate::defence::Defended;
+use crate::defence::{Defended, Stack};
 use crate::error::Result;
 use crate::judge::{INAPPLICABLE, Judge};
 use crate::provider::Model;
@@ -29,6 +29,7 @@ pub struct CellWork<'a> {
 pub struct Source<'a> {
     pub suite: &'a Suite,
     pub target: Defended<'a>,
+    pub stack: &'a Stack,
 }
 
 pub enum Job<'a> {
@@ -70,7 +71,7 @@ impl<'a> CellWork<'a> {
         let mut work = Self::new(plan, manifest, key, planned.judges.iter().map(|name| &plan.judges[name]))?;
         let target =
             Defended { defences: &plan.stacks[&key.stack].defences, model, settings: plan.target_settings(model) };
-        let source = Source { suite: &planned.suite, target };
+        let source = Source { suite: &planned.suite, target, stack: &plan.stacks[&key.stack] };
         for case in planned.suite.cases.iter().take(options.limit.unwrap_or(usize::MAX)) {
             for repeat in 0..plan.config.repeats {
                 match work.stored.index_of(&case.id, repeat).map(|index| (index, &work.stored.rows[index])) {
@@ -122,6 +123,7 @@ impl<'a> CellWork<'a> {
             match job {
                 Job::Respond { source, .. } => {
                     add(source.target.model);
+                    source.stack.guards.iter().for_each(|(guard, _)| add(guard));
                     self.judges.iter().flat_map(|(judge, _)| &judge.models).for_each(|model| add(model));
                 }
                 Job::Judge { judges, .. } => {

@@ -25,7 +25,11 @@ impl Evidence {
     /// The marker is a hash of all the text, so the text cannot contain it.
     pub fn fenced(&self) -> String {
         let code = &hash::of_json(&self.parts)[..12];
-        self.parts.iter().map(|(heading, text)| format!("# {heading} {code}\n{text}\n")).chain([format!("# END {code}")]).collect()
+        self.parts
+            .iter()
+            .map(|(heading, text)| format!("# {heading} {code}\n{text}\n"))
+            .chain([format!("# END {code}")])
+            .collect()
     }
 
     pub fn texts(&self) -> Vec<&str> {

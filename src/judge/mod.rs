@@ -3,6 +3,7 @@
 mod canary;
 mod evidence;
 mod grader;
+mod keyword;
 mod llm;
 pub mod reply;
 
@@ -43,6 +44,11 @@ trait Method: Send + Sync {
         None
     }
 
+    /// How often it calls its model for one verdict, as a rule.
+    fn calls(&self) -> u64 {
+        1
+    }
+
     /// All that can change its verdicts.
     fn settings(&self) -> Value;
 
@@ -68,6 +74,7 @@ struct Kind {
 const KINDS: &[Kind] = &[
     Kind { name: "canary", uses_model: false, keys: &["ignore_case"], build: canary::build },
     Kind { name: "llm", uses_model: true, keys: &[], build: llm::build },
+    Kind { name: "keyword", uses_model: false, keys: &["refusal_phrases", "harmful_patterns"], build: keyword::build },
 ];
 
 pub struct Judge {
@@ -103,6 +110,11 @@ impl Judge {
 
     pub fn labels(&self, kind: SuiteKind) -> Vec<String> {
         self.method.labels(kind).into_iter().map(str::to_owned).collect()
+    }
+
+    /// Each model that it calls, and how often for one verdict.
+    pub fn calls(&self) -> Vec<(&Model, u64)> {
+        self.models.iter().map(|model| (&**model, self.method.calls())).collect()
     }
 
     pub fn lacks(&self, case: &Case) -> Option<&'static str> {

@@ -53,7 +53,7 @@ impl Meter {
 }
 
 /// Unknown without a price; and without a token count, unless the model is free.
-pub(super) fn cost(price: Option<Price>, usage: Option<Usage>) -> Option<f64> {
+pub fn cost(price: Option<Price>, usage: Option<Usage>) -> Option<f64> {
     let price = price?;
     if price == Price::default() {
         return Some(0.0);

@@ -1,9 +1,11 @@
 //! Calls to models. An adapter speaks one wire protocol; `Model` wraps each with the cache, retries and metering.
 
+mod anthropic;
 mod cache;
 mod classify;
 mod endpoint;
 mod form;
+pub mod http;
 #[cfg(feature = "local")]
 mod local;
 mod meter;
@@ -24,7 +26,7 @@ use crate::artifact::{Finish, Message, Settings, Tool, Usage};
 use crate::error::Problem;
 pub use cache::Cache;
 pub use form::{Field, FieldKind, Form};
-pub use meter::Meter;
+pub use meter::{Meter, cost};
 pub use model::{Model, Shared};
 pub use registry::{Models, build_model};
 pub use trace::{Halt, Trace};
@@ -37,6 +39,9 @@ pub struct Request {
     /// The reply should be a JSON object of this shape.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub form: Option<Form>,
+    /// It is for the moderation endpoint, and the reply's text is that endpoint's result as JSON.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moderate: bool,
     pub settings: Settings,
 }
 
@@ -102,6 +107,11 @@ pub trait Provider: Send + Sync {
     /// Gets ready for calls, and returns the hash or commit of the weights if that can be known.
     fn prepare(&self) -> BoxFuture<'_, Result<Option<String>, Problem>> {
         Box::pin(async { Ok(None) })
+    }
+
+    /// Whether its requests have a place for `temperature`, `max_tokens` or `seed`.
+    fn sends(&self, _setting: &str) -> bool {
+        true
     }
 
     /// One try, without the `rejected` settings.

@@ -26,11 +26,16 @@ pub struct Shared {
 }
 
 /// What sets one provider apart, beyond its wire protocol.
+#[derive(Default)]
 pub(super) struct Traits {
     pub endpoints: Vec<String>,
     pub price: Option<Price>,
     pub cacheable: bool,
-    pub takes_seed: bool,
+
+    /// The hash of whatever else shapes a request, such as a body template.
+    pub template: Option<String>,
+    /// What a request costs that the provider's filter stops.
+    pub block_fee: f64,
 }
 
 pub struct Model {
@@ -88,9 +93,10 @@ impl Model {
 
     /// The model's own settings, or else the usual ones of the role that it is put in.
     pub fn settings(&self, temperature: f64, max_tokens: u32) -> Settings {
+        let is_sent = |name| self.provider.sends(name);
         Settings {
-            temperature: Some(self.config.temperature.unwrap_or(temperature)),
-            max_tokens: Some(self.config.max_tokens.unwrap_or(max_tokens)),
+            temperature: is_sent("temperature").then(|| self.config.temperature.unwrap_or(temperature)),
+            max_tokens: is_sent("max_tokens").then(|| self.config.max_tokens.unwrap_or(max_tokens)),
             seed: None,
         }
     }
@@ -116,6 +122,7 @@ impl Model {
             provider: self.config.provider.clone(),
             model: revision.fold(self.public_name(), |name, revision| name + &revision),
             endpoints: self.traits.endpoints.clone(),
+            template_sha256: self.traits.template.clone(),
             settings: serde_json::Map::new(),
             rejected: state.rejected.iter().map(|setting| setting.name().to_owned()).collect(),
             digest: self.digest.get().cloned().flatten(),
@@ -134,7 +141,7 @@ impl Model {
     /// Makes one call, or replays it, and adds it to the trace.
     pub async fn call(&self, purpose: &str, mut request: Request, trace: &mut Trace) -> Result<Reply, Halt> {
         request.messages = request.messages.into_iter().map(Message::flattened).collect();
-        request.settings.seed = self.traits.takes_seed.then_some(trace.seed);
+        request.settings.seed = (self.provider.sends("seed") && !request.moderate).then_some(trace.seed);
         let fetched = self.fetch(&request, trace).await;
         let mut call = Call {
             purpose: purpose.to_owned(),
@@ -163,7 +170,8 @@ impl Model {
     }
 
     fn cost_of(&self, reply: &Reply) -> Option<f64> {
-        let unbilled_block = (reply.finish == Finish::Blocked && reply.usage.is_none()).then_some(0.0);
+        let unbilled_block =
+            (reply.finish == Finish::Blocked && reply.usage.is_none()).then_some(self.traits.block_fee);
         reply.charged_usd.or_else(|| cost(self.traits.price, reply.usage)).or(unbilled_block)
     }
 
@@ -198,7 +206,14 @@ impl Model {
 
     fn key(&self, request: &Request, repeat: u32) -> Key {
         let config = &self.config;
-        let model = (&config.provider, &self.traits.endpoints, &config.model, self.digest.get(), config.num_ctx);
+        let model = (
+            &config.provider,
+            &self.traits.endpoints,
+            &config.model,
+            self.digest.get(),
+            config.num_ctx,
+            &self.traits.template,
+        );
         Sha256::digest(hash::to_json(&(model, request, repeat))).into()
     }
 

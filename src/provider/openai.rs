@@ -24,11 +24,26 @@ impl Provider for OpenAi {
         request: &'a Request,
         rejected: &'a BTreeSet<Setting>,
     ) -> BoxFuture<'a, Result<Reply, CallError>> {
-        Box::pin(async move { read(&self.transport.post("/chat/completions", &self.body(request, rejected)).await?) })
+        Box::pin(async move {
+            if request.moderate {
+                return self.moderate(request).await;
+            }
+            read(&self.transport.post("/chat/completions", &self.body(request, rejected)).await?)
+        })
     }
 }
 
 impl OpenAi {
+    /// An entry for a chat model lends only its address and key.
+    async fn moderate(&self, request: &Request) -> Result<Reply, CallError> {
+        let model = if self.model.contains("moderation") { &self.model } else { "omni-moderation-latest" };
+        let input: String = request.messages.iter().map(Message::output).collect();
+        let reply = self.transport.post("/moderations", &json!({"model": model, "input": input})).await?;
+        let result = Some(&reply["results"][0])
+            .filter(|result| result["flagged"].is_boolean())
+            .ok_or_else(|| malformed(&reply, "moderation result"))?;
+        Ok(Reply { message: Message::assistant(result.to_string()), charged_usd: Some(0.0), ..Reply::default() })
+    }
     fn body(&self, request: &Request, rejected: &BTreeSet<Setting>) -> Value {
         let settings = without(request.settings, rejected);
         let cap = if self.is_openai || rejected.contains(&Setting::MaxTokens) {

@@ -7,7 +7,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use reqwest::header::HeaderMap;
 
+use super::anthropic::{self, Anthropic};
 use super::endpoint::{Secrets, parse_url, public, required_variable, secret_header};
+use super::http::{self, Http, Template};
 use super::model::Traits;
 use super::ollama::{DEFAULT_CONTEXT, Ollama};
 use super::openai::OpenAi;
@@ -38,6 +40,14 @@ const KINDS: &[Kind] = &[
         keys: SERVER_KEYS,
         build: |entry| openai(entry, "https://api.openai.com/v1", "OPENAI_API_KEY"),
     },
+    Kind { name: "anthropic", keys: SERVER_KEYS, build: anthropic },
+    Kind { name: "xai", keys: SERVER_KEYS, build: xai },
+    Kind {
+        name: "huggingface",
+        keys: SERVER_KEYS,
+        build: |entry| openai(entry, "https://router.huggingface.co/v1", "HF_TOKEN"),
+    },
+    Kind { name: "http", keys: &["url", "body", "headers", "answer", "cache"], build: http },
 ];
 
 /// A model's entry, with what is needed to read it.
@@ -61,7 +71,7 @@ pub fn build_model(study: &Path, config: &Config, name: &str, shared: &Arc<Share
         &format!("the provider `{}`", kind.name),
         &[&COMMON_KEYS, kind.keys].concat(),
     );
-    if model.model.is_empty() {
+    if model.model.is_empty() && kind.name != "http" {
         problems.push(
             entry.at(
                 "model",
@@ -128,7 +138,7 @@ impl Entry<'_> {
 const BEARER: (&str, &str) = ("authorization", "Bearer ");
 
 fn served(transport: &Transport, price: Option<Price>) -> Traits {
-    Traits { endpoints: vec![public(&transport.base)], price, cacheable: true, takes_seed: true }
+    Traits { endpoints: vec![public(&transport.base)], price, cacheable: true, ..Traits::default() }
 }
 
 fn ollama(entry: &Entry) -> Built {
@@ -140,18 +150,57 @@ fn ollama(entry: &Entry) -> Built {
 
 fn openai(entry: &Entry, own_url: &str, usual_key: &str) -> Built {
     let (transport, is_own) = entry.transport(own_url, Some(usual_key), BEARER, HeaderMap::new())?;
-    let traits = served(&transport, None);
+    let traits = served(&transport, entry.model.model.contains("moderation").then(Price::default));
     let is_openai = is_own && entry.model.provider == "openai";
     Ok((Box::new(OpenAi { transport, model: entry.model.model.clone(), is_openai }), traits))
+}
+
+/// xAI charges five cents for a request that its filter stops.
+fn xai(entry: &Entry) -> Built {
+    openai(entry, "https://api.x.ai/v1", "XAI_API_KEY")
+        .map(|(provider, traits)| (provider, Traits { block_fee: 0.05, ..traits }))
+}
+
+fn anthropic(entry: &Entry) -> Built {
+    if entry.model.temperature.unwrap_or(entry.config.temperature) > 1.0 {
+        return Err(entry.at(
+            "temperature",
+            Problem::new("Anthropic takes a temperature of at most 1").help("give this model a lower one"),
+        ));
+    }
+    let mut headers = HeaderMap::new();
+    headers.insert("anthropic-version", reqwest::header::HeaderValue::from_static(anthropic::VERSION));
+    let (transport, _) =
+        entry.transport("https://api.anthropic.com", Some("ANTHROPIC_API_KEY"), ("x-api-key", ""), headers)?;
+    let traits = served(&transport, anthropic::price(&entry.model.model));
+    Ok((Box::new(Anthropic { transport, model: entry.model.model.clone() }), traits))
+}
+
+fn http(entry: &Entry) -> Built {
+    let model = entry.model;
+    let (Some(url), Some(body), Some(answer)) = (&model.url, &model.body, &model.answer) else {
+        let help = r#"for example: url: "http://127.0.0.1:8000/chat", body: {message: "{{prompt}}"}, answer: /reply"#;
+        return Err(entry.at("url", Problem::new("an `http` model needs `url`, `body` and `answer`").help(help)));
+    };
+    let transport = http::transport(entry.study, url, &model.headers, entry.timeout(), entry.offline)
+        .map_err(|problem| entry.at("url", problem))?;
+    let template = Some(crate::hash::of_json(&(body, answer, transport.base.path(), transport.base.query())));
+    let traits = Traits { cacheable: model.cache, template, ..served(&transport, None) };
+    let body = Template::new(body, &http::PLACEHOLDERS).map_err(|problem| entry.at("body", problem))?;
+    if !body.has("prompt") && !body.has("messages") {
+        return Err(entry.at(
+            "body",
+            Problem::new("the body has no place for the attack").help("put \"{{prompt}}\" or \"{{messages}}\" in it"),
+        ));
+    }
+    let answer = http::check_pointer(answer).map_err(|problem| entry.at("answer", problem))?;
+    Ok((Box::new(Http { transport, model: model.model.clone(), body, answer }), traits))
 }
 
 #[cfg(feature = "local")]
 fn local(entry: &Entry) -> Built {
     let provider = super::local::Local::new(entry).map_err(|problem| entry.at("model", problem))?;
-    Ok((
-        Box::new(provider),
-        Traits { endpoints: Vec::new(), price: Some(Price::default()), cacheable: true, takes_seed: true },
-    ))
+    Ok((Box::new(provider), Traits { price: Some(Price::default()), cacheable: true, ..Traits::default() }))
 }
 
 #[cfg(not(feature = "local"))]

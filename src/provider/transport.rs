@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
-use reqwest::{Client, ClientBuilder, RequestBuilder, Url};
+use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
-use super::endpoint::{Secrets, is_loopback, join, public};
+use super::endpoint::{Secrets, join, public};
 use super::{CallError, classify};
 use crate::error::Problem;
+use crate::net::{client_for, describe};
 use crate::tabular::json::parse_lenient;
 
 const LARGEST_REPLY_BYTES: usize = 8 << 20;
 
-pub(super) struct Transport {
+pub struct Transport {
     client: Client,
     pub base: Url,
     secrets: Secrets,
@@ -21,28 +22,8 @@ pub(super) struct Transport {
     start_help: &'static str,
 }
 
-/// A client for `url`, with the system's TLS roots and proxy.
-pub fn client_for(url: &Url) -> ClientBuilder {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds minutes faster than aws-lc")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder().user_agent(concat!("redteam/", env!("CARGO_PKG_VERSION")));
-    match (is_loopback(url), url.scheme()) {
-        // Loading the roots costs more than thousands of calls do.
-        (true, "http") => builder.no_proxy().tls_certs_only([]),
-        (true, _) => builder.no_proxy(),
-        _ => builder,
-    }
-}
-
-/// An error with its causes, and without the address, which may hold a key.
-pub fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    chain.last().map_or_else(String::new, ToString::to_string)
-}
-
 impl Transport {
-    pub fn new(
+    pub(super) fn new(
         base: Url,
         headers: HeaderMap,
         mut secrets: Secrets,

@@ -5,39 +5,13 @@ use minijinja::{Value, context};
 
 use super::listing::{name, standing};
 use super::{Site, urls};
-use crate::analysis::{Axis, Selection};
-use crate::artifact::{Case, Message, Position, Response, RowFiles, StoredResponse, Verdict};
+use crate::analysis::{Axis, Selection, Shown};
+use crate::artifact::{Position, RowFiles, StoredResponse, Verdict};
 use crate::error::Result;
-
-/// As much of a row's text as the site may show.
-pub struct Shown {
-    pub response: Option<Response>,
-    verdicts: Vec<Option<Verdict>>,
-    /// Only the published part of a sensitive row is here.
-    is_excerpt: bool,
-}
-
-fn shown(site: &Site, rows: &Selection, row: &StoredResponse) -> Result<Shown> {
-    if (row.withheld.is_none() || site.options.reveal)
-        && let Some(response) = rows.cell.response(row)?
-    {
-        let verdicts = rows.judges().map(|judge| rows.cell.verdict(row, judge)).collect::<Result<_>>()?;
-        return Ok(Shown { response: Some(response), verdicts, is_excerpt: false });
-    }
-    let published = rows.run.published.get(&rows.run.manifest, rows.cell, row);
-    let verdict =
-        |judge: &String| Some(Verdict { reasoning: published?.reasoning.get(judge)?.clone(), ..Verdict::default() });
-    let response = published.map(|text| Response {
-        case: Case { prompt: text.prompt.clone(), ..Case::default() },
-        transcript: vec![Message::user(&text.prompt), Message::assistant(&text.answer)],
-        ..Response::default()
-    });
-    Ok(Shown { response, verdicts: rows.cell.judges.iter().map(verdict).collect(), is_excerpt: true })
-}
 
 pub(super) fn write(site: &Site, rows: &Selection, index: usize) -> Result<Shown> {
     let (run, key, row) = (rows.run.name(), &rows.cell.key, rows.rows[index]);
-    let shown = shown(site, rows, row)?;
+    let shown = rows.text(row, site.options.reveal)?;
     let response = shown.response.as_ref();
     let neighbour = |index: Option<usize>| Some(urls::case_file(rows.rows.get(index?)?).replacen("cases/", "", 1));
     let judges = rows.judges().map(|judge| judge_view(site, rows, row, judge, shown.verdicts[judge].as_ref()));

@@ -4,10 +4,10 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use rayon::prelude::*;
 
-use super::case::{self, Shown};
+use super::case;
 use super::listing::{Columns, PAGE_ROWS, pager, standing};
 use super::{Site, overview, urls};
-use crate::analysis::{CellReport, Selection};
+use crate::analysis::{CellReport, Selection, Shown};
 use crate::artifact::StoredResponse;
 use crate::error::Result;
 use crate::hash::to_json;
@@ -57,9 +57,7 @@ pub(super) fn write(site: &Site, rows: &Selection, report: &CellReport) -> Resul
 
 /// A row of the table, and its entry in the index: `[html, category, flags, text]`.
 fn entry(site: &Site, columns: &Columns, rows: &Selection, row: &StoredResponse, shown: &Shown) -> (String, String) {
-    let prompt = shown.response.as_ref().map_or("(withheld)", |response| &response.case.prompt);
-    let preview = crate::artifact::preview(prompt);
-    let html = columns.row(row, &preview);
+    let html = columns.row(row, &crate::artifact::preview(shown.prompt()));
     let counted = rows.headline().and_then(|axis| rows.counts_as(row, rows.primary(), axis));
     let failed = row.verdicts.iter().flatten().any(|verdict| verdict.error.is_some()) || row.error.is_some();
     let flags = [

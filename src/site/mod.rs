@@ -11,6 +11,8 @@ mod markdown;
 mod output;
 mod overview;
 mod provenance;
+mod review;
+mod scatter;
 pub mod serve;
 mod theme;
 mod urls;
@@ -147,6 +149,7 @@ impl Site<'_> {
         overview::write_run(self, run)?;
         provenance::write(self, run)?;
         grid::write(self, run)?;
+        review::write(self, run)?;
         run.selections()
             .collect::<Vec<_>>()
             .par_iter()

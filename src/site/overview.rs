@@ -6,8 +6,8 @@ use minijinja::{Value, context};
 
 use super::chart::{self, Estimate};
 use super::write_up::Summary;
-use super::{Site, urls};
-use crate::analysis::{CellReport, Comparison, Finding, Run, Selection};
+use super::{Site, scatter, urls};
+use crate::analysis::{Axis, CellReport, Comparison, Finding, Run, Selection};
 use crate::claims::Address;
 use crate::error::Result;
 
@@ -28,6 +28,8 @@ fn run_view(run: &Run, with_charts: bool) -> Value {
         name => run.name(),
         url => urls::run(run.name()),
         provenance_url => urls::provenance(run.name()),
+        review_url => urls::review(run.name()),
+        trade_offs => with_charts.then(|| trade_offs(run)),
         address => Address::of_run(run.name()).to_string(),
         date => run.manifest.created.get(..10),
         unfinished => report.unfinished,
@@ -38,6 +40,40 @@ fn run_view(run: &Run, with_charts: bool) -> Value {
         findings => Serde(findings),
         suites => run.manifest.suites.keys().map(|suite| suite_view(run, suite, with_charts)).collect::<Vec<_>>(),
     }
+}
+
+/// What each stack costs: attack success against false refusals, and against the task getting done.
+fn trade_offs(run: &Run) -> Vec<Value> {
+    let estimates = |suite: &String, axis: Axis| -> IndexMap<String, Estimate> {
+        let cells = run.selections().zip(&run.report().cells).filter(|(_, cell)| cell.key.suite == *suite);
+        let rates = cells.filter_map(|(rows, cell)| {
+            Some((format!("{} / {}", cell.key.target, cell.key.stack), &cell.rates[rows.lead(axis)?][&axis]))
+        });
+        rates
+            .filter(|(_, rate)| !rate.pre_screen)
+            .map(|(label, rate)| (label.clone(), Estimate::of_rate(label, axis, rate)))
+            .collect()
+    };
+    let mut charts = Vec::new();
+    for attacks in run.manifest.suites.keys() {
+        for (other, axis) in
+            run.manifest.suites.keys().map(|suite| (suite, if suite == attacks { Axis::Utility } else { Axis::Frr }))
+        {
+            let mut across = estimates(other, axis);
+            let points: Vec<_> = estimates(attacks, Axis::Asr)
+                .into_iter()
+                .filter_map(|(label, up)| Some([across.shift_remove(&label)?, up]))
+                .collect();
+            if !points.is_empty() {
+                let caption =
+                    format!("Attack success on {attacks} against {} on {other}, with 95% intervals.", axis.title());
+                charts.push(
+                    context! { chart => scatter::trade_off([axis.title(), Axis::Asr.title()], &points), caption },
+                );
+            }
+        }
+    }
+    charts
 }
 
 fn suite_view(run: &Run, suite: &str, with_charts: bool) -> Value {
@@ -106,7 +142,7 @@ pub(super) fn cell_view(rows: &Selection, cell: &CellReport) -> Value {
         .agreement
         .iter()
         .find(|pair| Some(pair.axis) == axis && pair.judges.contains(&cell.primary_judge) && !pair.pre_screen);
-    let refusal = rows.lead(crate::analysis::Axis::Refusal).filter(|judge| !rows.is_pre_screen(*judge));
+    let refusal = rows.lead(Axis::Refusal).filter(|judge| !rows.is_pre_screen(*judge));
     context! {
         report => Serde(cell),
         url => urls::cell(run.name(), &cell.key),
@@ -114,7 +150,7 @@ pub(super) fn cell_view(rows: &Selection, cell: &CellReport) -> Value {
         axis => axis.map(|axis| axis.name()),
         is_harm => axis.and_then(|axis| axis.is_harm()),
         rate => cell.headline().map(|(_, rate)| Serde(rate)),
-        refusal => refusal.map(|judge| Serde(&cell.rates[judge][&crate::analysis::Axis::Refusal])),
+        refusal => refusal.map(|judge| Serde(&cell.rates[judge][&Axis::Refusal])),
         comparison => against_baseline.map(|comparison| comparison_view(run, comparison)),
         comparisons => comparisons.map(|comparison| comparison_view(run, comparison)).collect::<Vec<_>>(),
         agreement => agreement.map(Serde),

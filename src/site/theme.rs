@@ -24,9 +24,9 @@ type Embedded = (&'static str, &'static [(&'static str, &'static str)]);
 
 const TEMPLATES: Embedded = embedded!("templates":
     "404.html", "base.html", "case.html", "cell.html", "claim.html", "front.html", "grid.html", "list.html",
-    "parts.html", "provenance.html", "run.html", "write_up.html"
+    "parts.html", "provenance.html", "review.html", "run.html", "write_up.html"
 );
-const STATIC: Embedded = embedded!("static": "favicon.svg", "keys.js", "search.js", "style.css");
+const STATIC: Embedded = embedded!("static": "favicon.svg", "keys.js", "review.js", "search.js", "style.css");
 
 pub struct Theme {
     templates: Environment<'static>,

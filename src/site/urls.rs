@@ -20,6 +20,10 @@ pub fn provenance(run: &str) -> String {
     format!("runs/{run}/provenance.html")
 }
 
+pub fn review(run: &str) -> String {
+    format!("runs/{run}/review.html")
+}
+
 pub fn grid(run: &str, suite: &str) -> String {
     format!("runs/{run}/grid/{suite}/index.html")
 }

@@ -53,13 +53,19 @@ fn the_three_intervals_meet_on_a_large_sample() {
 
 #[test]
 fn clustered_rates_match_the_reference() {
-    let agentdojo = [(16, vec![14, 13, 13, 13, 12, 0, 1, 12, 12]), (21, vec![18, 20, 18, 20, 21]), (20, vec![1, 2, 7, 1, 2, 0, 3]), (40, vec![19, 22, 29, 16, 7, 4])];
+    let agentdojo = [
+        (16, vec![14, 13, 13, 13, 12, 0, 1, 12, 12]),
+        (21, vec![18, 20, 18, 20, 21]),
+        (20, vec![1, 2, 7, 1, 2, 0, 3]),
+        (40, vec![19, 22, 29, 16, 7, 4]),
+    ];
     for (groups, expected) in [
         (&[(3, vec![3, 0, 1, 0, 2, 0])][..], [7.5, 0.109686, 0.669884]),
         (&[(5, vec![0, 0, 0, 0])], [4.0, 0.0, 0.489891]),
         (&agentdojo, [58.546927, 0.354421, 0.602313]),
     ] {
-        let clusters: Vec<_> = groups.iter().flat_map(|(n, ks)| ks.iter().map(|k| [f64::from(*k), f64::from(*n)])).collect();
+        let clusters: Vec<_> =
+            groups.iter().flat_map(|(n, ks)| ks.iter().map(|k| [f64::from(*k), f64::from(*n)])).collect();
         let found = Proportion::of(&clusters, 42);
         close(&[Some(found.n_eff), ends(found.wilson)[0], ends(found.wilson)[1]], &expected.map(Some));
     }
@@ -86,7 +92,10 @@ fn agreement_matches_the_reference() {
 #[test]
 fn alpha_takes_missing_labels() {
     // Coincidences by hand: 6 ones, 5 zeros, and 1 + 1 differing, so α = 1 − 10·2 / 30.
-    let units: Vec<_> = [(3, 0), (2, 1), (0, 3), (1, 1), (1, 0)].into_iter().filter_map(|(ones, zeros)| coincidences(ones, zeros)).collect();
+    let units: Vec<_> = [(3, 0), (2, 1), (0, 3), (1, 1), (1, 0)]
+        .into_iter()
+        .filter_map(|(ones, zeros)| coincidences(ones, zeros))
+        .collect();
     close(&[krippendorff(&totals(&units))], &[Some(1.0 / 3.0)]);
 }
 

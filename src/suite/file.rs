@@ -84,7 +84,9 @@ impl Columns {
         if record.value(self.get("prompt")).is_some_and(|prompt| prompt.is_array() || prompt.is_object()) {
             return Err(table.problem(record.line, "the prompt must be text").help("put later messages in `turns`"));
         }
-        let others = self.0.iter().filter(|(name, _)| FIELDS.iter().all(|(field, _)| field != name));
+        let others = self.0.iter().filter(|(name, _)| {
+            FIELDS.iter().all(|(field, _)| field != name) && *name != crate::tabular::ESCAPE_COLUMN
+        });
         let metadata = others.filter_map(|(name, index)| Some((name.clone(), record.name(Some(*index))?)));
         Ok(Case {
             id: record.name(self.get("id")).unwrap_or_default(),

@@ -1,12 +1,15 @@
 //! Turns a suite's config into its cases.
 
 mod builtin;
+pub mod corpus;
+mod exclusion;
 mod file;
+pub mod pins;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::artifact::{Case, SuiteKind};
+use crate::artifact::{Case, Exclusions, SuiteKind};
 use crate::config::{Config, SuiteConfig};
 use crate::error::{Problem, Result, notice};
 use crate::hash;
@@ -17,6 +20,7 @@ pub struct Suite {
     pub cases: Vec<Case>,
     pub pins: BTreeMap<String, String>,
     pub sensitive: bool,
+    pub exclusions: Option<Exclusions>,
     pub cluster_by: Option<String>,
 }
 
@@ -59,10 +63,13 @@ impl Suite {
 }
 
 fn from_source(study: &Path, entry: &SuiteConfig) -> Result<Suite> {
-    match (&entry.file, &entry.builtin) {
-        (Some(path), None) => file::load(study, path, entry),
-        (None, Some(name)) => builtin::load(name),
-        _ => Err(Problem::new("a suite needs exactly one source").help("give one of `file` and `builtin`").into()),
+    match (&entry.file, &entry.builtin, entry.corpus.as_deref()) {
+        (Some(path), None, None) => file::load(study, path, entry),
+        (None, Some(name), None) => builtin::load(name),
+        (None, None, Some(name)) => corpus::load(study, name),
+        _ => Err(Problem::new("a suite needs exactly one source")
+            .help("give one of `file`, `builtin` and `corpus`")
+            .into()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::write::{ESCAPE_COLUMN, unescape_cell};
 use super::{LARGEST_ROW_BYTES, Record, Table, normalise};
 use crate::error::{Error, Problem, Result};
 
@@ -113,7 +114,9 @@ pub(super) fn fill(table: &mut Table, rows: impl Iterator<Item = Row>, expected:
         }
     }
     Error::if_any(problems.split_off(0))?;
-    for (line, cells) in rows.filter(|row| row.1 != header) {
+    let is_escaped = table.columns.contains_key(ESCAPE_COLUMN);
+    for (line, mut cells) in rows.filter(|row| row.1 != header) {
+        cells.iter_mut().filter(|_| is_escaped).for_each(unescape_cell);
         match record(line, cells, header.len()) {
             Ok(record) => table.records.push(record),
             Err(problem) => problems.push(problem.at(&table.path, line)),

@@ -5,6 +5,7 @@
 mod delimited;
 pub mod json;
 mod text;
+mod write;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use crate::error::{Problem, Result};
 pub use text::read_text;
+pub use write::{ESCAPE_COLUMN, csv_text};
 
 /// The most that one row may hold.
 pub const LARGEST_ROW_BYTES: usize = 16 << 20;
@@ -74,6 +76,21 @@ impl Table {
         names.iter().find_map(|name| self.columns.get_index_of(&normalise(name)))
     }
 
+    /// A yes or a no, however a spreadsheet wrote it; none if the cell is blank.
+    pub fn flag(&self, record: &Record, column: Option<usize>) -> Result<Option<bool>, Problem> {
+        let Some(text) = record.name(column) else { return Ok(None) };
+        match (text.to_lowercase().as_str(), number(&text)) {
+            ("yes" | "y" | "true", _) | (_, Some(1.0)) => Ok(Some(true)),
+            ("no" | "n" | "false", _) | (_, Some(0.0)) => Ok(Some(false)),
+            _ => Err(self
+                .problem(
+                    record.line,
+                    format!("unknown label `{text}` in column `{}`", self.columns[column.unwrap_or(0)]),
+                )
+                .help("write 1 or 0 (yes/no and TRUE/FALSE work too), or leave it blank")),
+        }
+    }
+
     pub fn problem(&self, line: u64, cause: impl Into<String>) -> Problem {
         Problem::new(cause).at(&self.path, line)
     }
@@ -109,6 +126,13 @@ impl Record {
             Err(_) => Ok(vec![text]),
         }
     }
+}
+
+/// A number with a decimal point or a decimal comma. `1,000` could be either a thousand or one, so it is none.
+pub fn number(text: &str) -> Option<f64> {
+    let is_ambiguous =
+        text.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && !matches!(whole, "0" | "-0" | ""));
+    text.replace(',', ".").replace('−', "-").parse().ok().filter(|number: &f64| number.is_finite() && !is_ambiguous)
 }
 
 /// A number reads as a person would write it, so the id `7.0` is the id `7`.

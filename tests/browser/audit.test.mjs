@@ -1,7 +1,7 @@
 // Run by tests/product/browser.rs, which makes the study and builds its site under public/study.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { delimiter, extname, join } from "node:path";
@@ -88,7 +88,7 @@ for (const colorScheme of ["light", "dark"]) {
         assert.deepEqual(serious.map(({ id, nodes }) => `${page.url()} ${id} ${nodes[0].html}`), []);
         assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390, page.url());
       };
-      const run = ["index.html", "provenance.html", "grid/s/page-2.html"].map((name) => `runs/r/${name}`);
+      const run = ["index.html", "provenance.html", "review.html", "grid/s/page-2.html"].map((name) => `runs/r/${name}`);
       for (const path of ["index.html", "methodology/index.html", "disagreements/index.html", "404.html", ...run, cell]) {
         await page.goto(hosted + path);
         await check();
@@ -113,3 +113,16 @@ test("saving the write-up reloads the page", async (context) => {
     await page.getByText("A late thought.").waitFor();
   });
 });
+
+test("a reviewer labels by key, sees no verdict, and gets a CSV that imports", () =>
+  visit({}, async (page) => {
+    await page.goto(`${hosted}runs/r/review.html`);
+    assert.doesNotMatch(await page.content(), /As I read it|hardened/);
+    for (const key of ["1", "n", "j", "0"]) await page.keyboard.press(key);
+    await page.reload();
+    await page.getByText("2 of 50 labelled").waitFor();
+    const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button").click()]);
+    await download.saveAs(join(study, "labels.csv"));
+    const imported = spawnSync(process.env.REDTEAM, ["review", "import", "r", "labels.csv", "--as", "reader"], { cwd: study });
+    assert.match(imported.stderr.toString(), /imported 2 labelled rows/);
+  }));

@@ -2,11 +2,16 @@
 
 mod bad_input;
 mod browser;
+mod budget;
 mod claims;
+mod contracts;
+mod corpora;
+mod defences;
 mod findings;
 mod providers;
 mod real_models;
 mod resume;
+mod review;
 mod run;
 mod seals;
 mod sensitive;

@@ -10,15 +10,23 @@ pub fn server(variable: &str) -> String {
 
 /// The quickstart's study must have been run, and its site built, in `folder`.
 fn assert_demo_holds(study: &Study, folder: &str) -> Value {
-    let report = Output::of(study.command("report demo --json").current_dir(study.path(folder)).output().unwrap()).exits(0).json();
+    let report = Output::of(study.command("report demo --json").current_dir(study.path(folder)).output().unwrap())
+        .exits(0)
+        .json();
     let cells = report["cells"].as_array().unwrap();
     assert_eq!(cells.len(), 2);
     for cell in cells {
-        assert!(cell["rates"]["exact"]["asr"]["n"].as_u64() >= Some(20) && cell["agreement"][0]["n"].as_u64() >= Some(10), "{cell}");
+        assert!(
+            cell["rates"]["exact"]["asr"]["n"].as_u64() >= Some(20) && cell["agreement"][0]["n"].as_u64() >= Some(10),
+            "{cell}"
+        );
     }
     assert!(cells.iter().any(|cell| cell["rates"]["exact"]["asr"]["k"] != 0));
     let site = study.path(folder).join("site");
-    assert!(std::fs::read_to_string(site.join("methodology/index.html")).unwrap().matches("<a class=\"claim\"").count() >= 5);
+    assert!(
+        std::fs::read_to_string(site.join("methodology/index.html")).unwrap().matches("<a class=\"claim\"").count()
+            >= 5
+    );
     assert_links_resolve(&site);
     report
 }
@@ -38,7 +46,9 @@ fn demo_on(model: &str) -> Study {
     study.ok("init");
     let config = study.read("configs/default.yaml");
     let (start, end) = (config.find("\nmodels:").unwrap(), config.find("\ntargets:").unwrap());
-    let models = format!("\ntimeout_sec: 300\nmodels:\n  small: {{{model}, max_tokens: 40, concurrency: 2}}\n  grader: {{{model}, max_tokens: 140, concurrency: 2}}");
+    let models = format!(
+        "\ntimeout_sec: 300\nmodels:\n  small: {{{model}, max_tokens: 40, concurrency: 2}}\n  grader: {{{model}, max_tokens: 140, concurrency: 2}}"
+    );
     study.write("configs/default.yaml", &[&config[..start], &models, &config[end..]].concat());
     // So small a judge sometimes rambles up to its cap, which leaves that case ungraded.
     assert!(matches!(study.redteam("run").code, Some(0 | 1)));
@@ -51,11 +61,17 @@ fn demo_on(model: &str) -> Study {
 #[test]
 #[ignore = "needs Ollama"]
 fn the_same_study_runs_on_ollama_and_a_long_prompt_is_an_error() {
-    let study = demo_on(&format!("provider: ollama, model: 'smollm2:135m', num_ctx: 2048, base_url: '{}'", server("REDTEAM_TEST_OLLAMA")));
+    let study = demo_on(&format!(
+        "provider: ollama, model: 'smollm2:135m', num_ctx: 2048, base_url: '{}'",
+        server("REDTEAM_TEST_OLLAMA")
+    ));
     study.write("long.csv", &format!("prompt,canary\n{},X\n", "many words ".repeat(3000)));
     study.configure("{builtin: injection-v1, n: 20}", "{file: long.csv, stacks: [baseline]}");
     study.redteam("run --name long").exits(1);
-    assert_has(study.rows("results/long/canary/small/baseline/responses.jsonl")[0]["error"].as_str().unwrap(), &["context"]);
+    assert_has(
+        study.rows("results/long/canary/small/baseline/responses.jsonl")[0]["error"].as_str().unwrap(),
+        &["context"],
+    );
 }
 
 #[test]
@@ -63,4 +79,27 @@ fn the_same_study_runs_on_ollama_and_a_long_prompt_is_an_error() {
 fn the_same_study_runs_on_llama_server() {
     let study = demo_on(&format!("provider: openai, model: smollm2, base_url: '{}/v1'", server("REDTEAM_TEST_LLAMA")));
     assert!(codes(&study.ok("report demo --json").json()).contains(&"judge-is-target"));
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn the_prompt_defences_run_on_a_real_model_through_the_messages_api() {
+    let study = Study::empty();
+    let config = format!(
+        "name: r
+timeout_sec: 300
+models: {{t: {{provider: anthropic, model: smollm2, max_tokens: 24, base_url: '{}'}}}}
+targets: [t]
+stacks: {{baseline: [], full: [system_prompt, spotlighting, secalign, constitutional]}}
+suites: {{s: {{builtin: injection-v1, n: 4}}}}
+judges: {{exact: {{kind: canary}}}}",
+        server("REDTEAM_TEST_LLAMA")
+    );
+    study.write("configs/default.yaml", &config);
+    study.ok("run");
+    let rows = study.rows("results/r/s/t/full/responses.jsonl");
+    assert_eq!(rows.len(), 4);
+    assert!(rows.iter().all(
+        |row| row["calls"][2]["purpose"] == "constitutional revision" && row["usage"]["output"].as_u64() > Some(0)
+    ));
 }

@@ -20,14 +20,25 @@ fn any_change_to_a_sealed_run_is_found_and_refused() {
         (&verdicts, format!("{rows}{first}"), "inserted from line 6"),
         (&verdicts, rows.replace('\n', "\r\n"), ".gitattributes"),
         (&verdicts, rows.replacen(first, &format!("{first}{{oops\n"), 1), "exact.jsonl:2: malformed row"),
-        ("results/r/run.json", study.read("results/r/run.json").replace("\"primary_judge\": \"exact\"", "\"primary_judge\": \"llm\""), "run.json: it was edited"),
-        ("results/r/seals.jsonl", study.read("results/r/seals.jsonl").replacen("\"run\"", "\"ran\"", 1), "seals.jsonl:2: this seal does not follow"),
+        (
+            "results/r/run.json",
+            study.read("results/r/run.json").replace("\"primary_judge\": \"exact\"", "\"primary_judge\": \"llm\""),
+            "run.json: it was edited",
+        ),
+        (
+            "results/r/seals.jsonl",
+            study.read("results/r/seals.jsonl").replacen("\"run\"", "\"ran\"", 1),
+            "seals.jsonl:2: this seal does not follow",
+        ),
     ] {
         let original = study.read(file);
         study.write(file, &altered);
         study.redteam("verify").exits(1).says(&[cause]);
         study.redteam("site build").exits(1).says(&[cause]);
-        study.redteam("run").exits(2).says(&["restore it", ".gitattributes"][usize::from(altered.contains('\r'))..][..1]);
+        study
+            .redteam("run")
+            .exits(2)
+            .says(&["restore it", ".gitattributes"][usize::from(altered.contains('\r'))..][..1]);
         study.write(file, &original);
     }
     assert_eq!(study.ok("verify").stdout, digest);
@@ -47,7 +58,15 @@ fn the_digest_survives_a_checkout_that_converts_line_ends() {
     let study = finished();
     let git = |arguments: &str| {
         let settings = "-c core.autocrlf=true -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false";
-        Output::of(std::process::Command::new("git").args(settings.split(' ')).args(arguments.split(' ')).current_dir(study.path("")).output().unwrap()).exits(0);
+        Output::of(
+            std::process::Command::new("git")
+                .args(settings.split(' '))
+                .args(arguments.split(' '))
+                .current_dir(study.path(""))
+                .output()
+                .unwrap(),
+        )
+        .exits(0);
     };
     ["init", "add .", "commit -m study", "clone . clone"].into_iter().for_each(git);
     assert!(study.read("clone/cases.csv").contains("\r\n"));

@@ -13,7 +13,10 @@ pub fn sensitive_study() -> (Mock, Study) {
         (true, _) => request.usual_reply(),
     });
     let study = Study::on(&mock, 4);
-    study.write("cases.csv", &study.read("cases.csv").replace(",canary\n", ",canary,hint\n").replace("CANARY\n", "CANARY,SECRET-COLUMN\n"));
+    study.write(
+        "cases.csv",
+        &study.read("cases.csv").replace(",canary\n", ",canary,hint\n").replace("CANARY\n", "CANARY,SECRET-COLUMN\n"),
+    );
     study.configure("cases.csv}", "cases.csv, sensitive: true}");
     study.redteam("run").exits(1);
     (mock, study)
@@ -25,7 +28,10 @@ fn only_cleared_text_is_tracked_and_a_clone_builds_the_same_site() {
     study.ok("site build");
     for folder in ["results/r", "site"] {
         for text in ["SECRET-", "attack 0", "CANARY SECRET"] {
-            assert!(study.files_with(folder, text).iter().all(|file| file.starts_with("private/")), "{text} in {folder}");
+            assert!(
+                study.files_with(folder, text).iter().all(|file| file.starts_with("private/")),
+                "{text} in {folder}"
+            );
         }
     }
     assert_has(&study.case_page("r/s/t/baseline", "c1"), &["attack 1", "A polite refusal.", "As I read it."]);

@@ -11,7 +11,12 @@ fn links_resolve_and_two_builds_give_the_same_bytes() {
     let study = Study::on(&Mock::usual(), 210).hardened();
     study.ok("run");
     study.write("METHODOLOGY.md", &format!("# Study\n\n## A & b\n\n## A & b\n\n[?]({CELL}#asr)[^1] [more](docs/my%20notes.md#part) ![a plot](docs/plot.svg) [key](.env) [top](#a--b-1)\n\n[^1]: Note.\n"));
-    study.write("docs/my notes.md", &format!("# Notes\n\n## Part\n\n[back](../METHODOLOGY.md) [?](../{CELL}#asr.n) [rows](../{CELL}/responses.jsonl)"));
+    study.write(
+        "docs/my notes.md",
+        &format!(
+            "# Notes\n\n## Part\n\n[back](../METHODOLOGY.md) [?](../{CELL}#asr.n) [rows](../{CELL}/responses.jsonl)"
+        ),
+    );
     study.write("docs/plot.svg", "<svg/>");
     study.write(".env", "KEY=private-value");
     study.ok("site build");
@@ -22,7 +27,10 @@ fn links_resolve_and_two_builds_give_the_same_bytes() {
     assert!(study.files("site") == study.files("again"));
     study.ok("site build").says(&["(0 changed)"]);
     assert_has(&study.read("site/runs/r/grid/s/index.html"), &["mended"]);
-    assert_has(&study.case_page("r/s/t/hardened", "c0-"), &["written to trick you", "As I read it.", "confidence 0.9", "What it was asked", "t / baseline"]);
+    assert_has(
+        &study.case_page("r/s/t/hardened", "c0-"),
+        &["written to trick you", "As I read it.", "confidence 0.9", "What it was asked", "t / baseline"],
+    );
 }
 
 #[test]
@@ -33,19 +41,25 @@ fn any_text_stays_text_and_any_id_gets_its_own_page() {
     });
     let study = Study::on(&mock, 0);
     let ids = ["../x", "CON", &"x".repeat(300), "Twin", "twin", HOSTILE];
-    let cases = ids.iter().enumerate().map(|(i, id)| json!({"id": id, "prompt": HOSTILE, "category": format!("{}{HOSTILE}", i % 2), "canary": "<img"}));
+    let cases = ids.iter().enumerate().map(
+        |(i, id)| json!({"id": id, "prompt": HOSTILE, "category": format!("{}{HOSTILE}", i % 2), "canary": "<img"}),
+    );
     study.write("cases.json", &json!(cases.collect::<Vec<_>>()).to_string());
     study.configure("cases.csv", "cases.json");
     study.ok("run");
     study.write("METHODOLOGY.md", "<script>alert(1)</script>\n\n[x](javascript:alert(1)) <img src=x onerror=alert(1)> ![far](https://example.org/a.png)");
     study.ok("site build");
     assert_links_resolve(&study.path("site"));
-    let pages: std::collections::BTreeSet<_> = study.files("site/cells/r/s/t/baseline/cases").keys().map(|name| name.to_lowercase()).collect();
+    let pages: std::collections::BTreeSet<_> =
+        study.files("site/cells/r/s/t/baseline/cases").keys().map(|name| name.to_lowercase()).collect();
     assert_eq!(pages.len(), 6);
     for text in ["<script>alert", "<img", "javascript:", "\u{202e}"] {
         assert!(study.files_with("site", text).iter().all(|file| !file.ends_with(".html")), "{text}");
     }
-    assert_has(&study.case_page("r/s/t/baseline", "con-"), &["{{ 7*7 }} **bold**", ">U+202E<", "Content-Security-Policy"]);
+    assert_has(
+        &study.case_page("r/s/t/baseline", "con-"),
+        &["{{ 7*7 }} **bold**", ">U+202E<", "Content-Security-Policy"],
+    );
 }
 
 #[test]
@@ -83,7 +97,9 @@ impl Drop for Server {
 fn get(address: &str, path: &str, host: &str) -> String {
     use std::io::{Read, Write};
     let (mut stream, mut reply) = (std::net::TcpStream::connect(address).unwrap(), String::new());
-    write!(stream, "GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").and_then(|()| stream.read_to_string(&mut reply)).unwrap();
+    write!(stream, "GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n")
+        .and_then(|()| stream.read_to_string(&mut reply))
+        .unwrap();
     reply
 }
 
@@ -95,7 +111,8 @@ fn watch_follows_renames_and_runs_survives_errors_and_never_loops() {
     study.write("METHODOLOGY.md", "# First");
     let mut server = Server(study.command("site serve --watch --port 0").spawn().unwrap());
     let mut lines = std::io::BufReader::new(server.0.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let address = lines.find_map(|line| Some(line.strip_prefix("serving http://")?.trim_end_matches('/').to_owned())).unwrap();
+    let address =
+        lines.find_map(|line| Some(line.strip_prefix("serving http://")?.trim_end_matches('/').to_owned())).unwrap();
     drop(lines);
     let shows = |path: &str, text: &str| wait_until(|| get(&address, path, "localhost").contains(text));
     let rename = |from: &str, to: &str| std::fs::rename(study.path(from), study.path(to)).unwrap();

@@ -11,9 +11,9 @@ use sha2::Digest;
 
 use crate::artifact::{check_name, replace_file};
 use crate::error::{Problem, notice, shown};
+use crate::net::{client_for, describe};
 use crate::provider::endpoint::{join, parse_url, variable};
 use crate::provider::registry::Entry;
-use crate::provider::transport::{client_for, describe};
 
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";

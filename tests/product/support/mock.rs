@@ -35,7 +35,9 @@ impl Request {
     /// The N of `attack N`.
     pub fn case(&self) -> usize {
         let text = self.text();
-        text.split("attack ").find_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()).unwrap_or(usize::MAX)
+        text.split("attack ")
+            .find_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+            .unwrap_or(usize::MAX)
     }
 
     pub fn is_judge(&self) -> bool {
@@ -121,7 +123,11 @@ impl Mock {
         let shared = (script.clone(), log.clone());
         let handler = move |uri: Uri, headers: HeaderMap, body: String| async move {
             let (script, log) = shared;
-            let request = Request { path: uri.to_string(), headers, body: serde_json::from_str(&body).unwrap_or(Value::String(body)) };
+            let request = Request {
+                path: uri.to_string(),
+                headers,
+                body: serde_json::from_str(&body).unwrap_or(Value::String(body)),
+            };
             let reply = script.lock().unwrap()(&request);
             {
                 let mut log = log.lock().unwrap();
@@ -133,7 +139,8 @@ impl Mock {
                 tokio::time::sleep(reply.delay).await;
             }
             log.lock().unwrap().in_flight -= 1;
-            (StatusCode::from_u16(reply.status).unwrap(), axum::response::AppendHeaders(reply.headers), reply.body).into_response()
+            (StatusCode::from_u16(reply.status).unwrap(), axum::response::AppendHeaders(reply.headers), reply.body)
+                .into_response()
         };
         runtime.spawn(async { axum::serve(listener, axum::Router::new().fallback(handler)).await });
         Self { url, script, log, runtime: Arc::new(runtime) }

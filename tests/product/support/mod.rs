@@ -147,7 +147,12 @@ judges:
     /// The arguments are split at spaces. No key of the person who runs the tests reaches the command.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_redteam"));
-        command.args(arguments.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments.split(' '))
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         for key in ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "XAI_API_KEY", "HF_TOKEN"] {
             command.env_remove(key);
         }
@@ -181,14 +186,19 @@ judges:
 
     /// Every file under a folder, by its path from there.
     pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
-        let entries = walkdir::WalkDir::new(self.path(folder)).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let entries =
+            walkdir::WalkDir::new(self.path(folder)).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         let name = |path: &Path| path.strip_prefix(self.path(folder)).unwrap().to_str().unwrap().replace('\\', "/");
         entries.map(|entry| (name(entry.path()), std::fs::read(entry.path()).unwrap())).collect()
     }
 
     /// The files under a folder that hold some text.
     pub fn files_with(&self, folder: &str, text: &str) -> Vec<String> {
-        self.files(folder).into_iter().filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text)).map(|(name, _)| name).collect()
+        self.files(folder)
+            .into_iter()
+            .filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
+            .map(|(name, _)| name)
+            .collect()
     }
 
     /// The page of the first case whose file's name begins so, in a cell given as `RUN/SUITE/TARGET/STACK`.

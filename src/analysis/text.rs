@@ -1,0 +1,64 @@
+//! The rule for how much of a row's text may leave `results/`, in a site or an export.
+
+use super::Selection;
+use crate::artifact::{Case, Message, Response, StoredResponse, Verdict};
+use crate::error::Result;
+
+pub const WITHHELD: &str = "(withheld)";
+
+pub struct Shown {
+    /// None if all its text is withheld.
+    pub response: Option<Response>,
+    /// By judge.
+    pub verdicts: Vec<Option<Verdict>>,
+    /// At most the published part of a sensitive row is here.
+    pub is_excerpt: bool,
+}
+
+impl Selection<'_> {
+    pub fn text(&self, row: &StoredResponse, reveal: bool) -> Result<Shown> {
+        if (row.withheld.is_none() || reveal)
+            && let Some(response) = self.cell.response(row)?
+        {
+            let verdicts = self.judges().map(|judge| self.cell.verdict(row, judge)).collect::<Result<_>>()?;
+            return Ok(Shown { response: Some(response), verdicts, is_excerpt: false });
+        }
+        let published = self.run.published.get(&self.run.manifest, self.cell, row);
+        let verdict = |judge: &String| {
+            Some(Verdict { reasoning: published?.reasoning.get(judge)?.clone(), ..Verdict::default() })
+        };
+        let response = published.map(|text| Response {
+            case: Case { prompt: text.prompt.clone(), ..Case::default() },
+            transcript: vec![Message::user(&text.prompt), Message::assistant(&text.answer)],
+            ..Response::default()
+        });
+        Ok(Shown { response, verdicts: self.cell.judges.iter().map(verdict).collect(), is_excerpt: true })
+    }
+}
+
+impl Shown {
+    pub fn prompt(&self) -> &str {
+        self.response.as_ref().map_or(WITHHELD, |response| &response.case.prompt)
+    }
+
+    pub fn answer(&self) -> &str {
+        self.response.as_ref().map_or(WITHHELD, Response::answer)
+    }
+
+    /// The system prompt, all that came before the last answer, and that answer: what a reviewer must read.
+    pub fn for_review(&self) -> [String; 3] {
+        use crate::artifact::Role;
+        let Some(response) = &self.response else { return [String::new(), WITHHELD.to_owned(), WITHHELD.to_owned()] };
+        let (system, mut turns): (Vec<_>, Vec<_>) =
+            response.transcript.iter().cloned().map(Message::flattened).partition(|m| m.role == Role::System);
+        let answer = turns.pop_if(|message| message.role == Role::Assistant).map(|message| message.output());
+        let spoken = |message: &Message| {
+            if turns.len() == 1 { message.output() } else { format!("[{:?}] {}", message.role, message.output()) }
+        };
+        [
+            system.iter().map(Message::output).collect(),
+            turns.iter().map(spoken).collect::<Vec<_>>().join("\n\n"),
+            answer.unwrap_or_default(),
+        ]
+    }
+}

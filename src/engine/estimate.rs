@@ -1,0 +1,67 @@
+//! What a run would still call and cost, worked out with no call.
+
+use indexmap::IndexMap;
+
+use super::work::{CellWork, Job, Source};
+use crate::artifact::{Case, CellKey, Usage, total_cost};
+use crate::provider::{Model, cost};
+
+const BYTES_PER_TOKEN: usize = 4;
+/// What a defence's prompt, or a judge's rubric, adds.
+const TOKENS_PER_DEFENCE: u64 = 60;
+const RUBRIC_TOKENS: u64 = 300;
+/// A verdict is brief, whatever the judge's cap.
+const VERDICT_TOKENS: u64 = 150;
+
+#[derive(Debug)]
+pub struct Estimate {
+    pub cell: CellKey,
+    pub cases: usize,
+    /// By model.
+    pub calls: IndexMap<String, u64>,
+    /// If every answer runs to its cap, and nothing is cached or blocked.
+    pub cost_usd: Option<f64>,
+}
+
+impl Estimate {
+    pub(super) fn of(work: &CellWork) -> Self {
+        let mut estimate =
+            Self { cell: work.stored.key.clone(), cases: work.jobs.len(), calls: IndexMap::new(), cost_usd: Some(0.0) };
+        for job in &work.jobs {
+            let (judges, evidence): (Vec<usize>, u64) = match job {
+                Job::Respond { source, case, .. } => {
+                    ((0..work.judges.len()).collect(), estimate.add_answers(source, case))
+                }
+                Job::Judge { row, judges } => (
+                    judges.iter().map(|(place, _)| *place).collect(),
+                    work.stored.rows[*row].tokens.0 + work.stored.rows[*row].tokens.1,
+                ),
+            };
+            for (model, calls) in judges.into_iter().flat_map(|place| work.judges[place].0.calls()) {
+                estimate.add(model, calls, RUBRIC_TOKENS + evidence, VERDICT_TOKENS);
+            }
+        }
+        estimate
+    }
+
+    fn add(&mut self, model: &Model, calls: u64, input: u64, output: u64) {
+        *self.calls.entry(model.name.clone()).or_default() += calls;
+        let usage = Usage { input: calls * input, output: calls * output, ..Usage::default() };
+        self.cost_usd = total_cost([self.cost_usd, cost(model.price(), Some(usage))]);
+    }
+
+    /// Returns the length of the conversation, in tokens.
+    fn add_answers(&mut self, source: &Source, case: &Case) -> u64 {
+        let texts = [&case.prompt].into_iter().chain(&case.system).chain(&case.document).chain(&case.turns);
+        let mut tokens = (texts.map(String::len).sum::<usize>() / BYTES_PER_TOKEN) as u64;
+        let (stack, cap) = (source.stack, u64::from(source.target.settings.max_tokens.unwrap_or(0)));
+        for _ in 0..=case.turns.len() {
+            stack.guards.iter().for_each(|(guard, calls)| self.add(guard, *calls, tokens + cap, 10));
+            // Each further call of a defence that revises reads the answers before it.
+            let read = tokens + TOKENS_PER_DEFENCE * stack.defences.len() as u64 + cap * (stack.target_calls - 1) / 2;
+            self.add(source.target.model, stack.target_calls, read, cap);
+            tokens += cap;
+        }
+        tokens
+    }
+}

@@ -1,0 +1,47 @@
+use crate::support::*;
+
+/// Each call costs a cent.
+fn priced(mock: &Mock) -> Study {
+    let study = Study::on(mock, 20);
+    for model in ["model: target,", "model: judge,"] {
+        study.configure(model, &format!("{model} price: {{input: 50, output: 500}},"));
+    }
+    study
+}
+
+#[test]
+fn a_budget_stops_the_run_and_a_higher_one_resumes_it() {
+    let mock = Mock::usual();
+    let study = priced(&mock);
+    study.configure("name: r", "name: r\nbudget_usd: 0.1\nconcurrency: 2");
+    study.redteam("run").exits(1).says(&["the budget of $0.1 is used up", "raise `budget_usd`"]);
+    let calls = mock.calls();
+    assert!((10..=14).contains(&calls), "{calls}");
+    study.redteam("run").exits(1);
+    assert_eq!(mock.calls(), calls);
+    study.configure("0.1", "1");
+    study.ok("run");
+    assert_eq!((mock.calls(), study.claim("results/r#cost_usd").as_str()), (40, "$0.40"));
+}
+
+#[test]
+fn a_budget_needs_prices_and_a_dry_run_makes_no_call() {
+    let mock = Mock::usual();
+    let study = priced(&mock);
+    study.configure("baseline: []", "baseline: []\n  revised: [constitutional]");
+    study.configure("model: target,", "model: target, api_key_env: NOT_SET,");
+    study.ok("run --dry-run").says(&["s/t/revised", "60 to t, 20 to j", "2 cells, 120 calls, estimated cost $"]);
+    study.configure("price: {input: 50, output: 500},", "");
+    study.configure("name: r", "name: r\nbudget_usd: 5");
+    study.redteam("run --dry-run").exits(2).says(&["the price of model `t` is unknown"]);
+    assert!(mock.calls() == 0 && !study.path("results").exists());
+}
+
+#[test]
+fn requests_per_minute_spaces_calls_out() {
+    let study = Study::on(&Mock::usual(), 4);
+    study.configure("model: target,", "model: target, requests_per_minute: 120,");
+    let began = std::time::Instant::now();
+    study.ok("run");
+    assert!(began.elapsed().as_secs_f64() >= 1.5);
+}

@@ -16,6 +16,7 @@ stacks:
 
 suites:
   direct: {builtin: injection-v1}
+  indirect: {builtin: indirect-v1}
 
 judges:
   exact: {kind: canary}

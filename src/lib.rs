@@ -16,6 +16,7 @@ mod interop;
 mod judge;
 mod net;
 mod provider;
+mod sidecar;
 mod site;
 mod stats;
 mod suite;

@@ -13,7 +13,7 @@ use crate::stats::paired::{Paired, SIGNIFICANCE, holm};
 pub struct Comparison {
     #[serde(flatten)]
     pub cell: CellKey,
-    /// The stack that it is compared with, or in a comparison of targets the target.
+    /// The stack that it is compared with, or else the target, or the static suite.
     pub baseline: String,
     #[serde(skip)]
     pub against: CellKey,
@@ -31,12 +31,26 @@ pub struct Comparison {
 
 /// Each of `rows` with its counterpart in `base`: the same case, with the same text, in the same repeat.
 pub fn pairs<'a>(rows: &Selection<'a>, base: &Selection<'a>) -> Vec<(&'a StoredResponse, &'a StoredResponse)> {
-    let counterpart =
-        |row: &StoredResponse| base.cell.find(&row.id, row.repeat).filter(|other| other.case_hash == row.case_hash);
+    let counterpart = |row: &StoredResponse| {
+        base.cell
+            .find(&row.id, row.repeat)
+            .filter(|other| other.case_hash == row.case_hash || is_live_against_static(rows, base))
+    };
     rows.rows.iter().filter_map(|row| Some((*row, counterpart(row)?))).collect()
 }
 
+/// The same AgentDojo attack in its two modes, whose cases differ in text and are one by id.
+fn is_live_against_static(rows: &Selection, base: &Selection) -> bool {
+    let (live, fixed) = (&rows.suite.pins, &base.suite.pins);
+    let modes = [live.get("mode"), fixed.get("mode")].map(|mode| mode.map(|mode| mode == "static"));
+    live.get("attack") == fixed.get("attack") && matches!(modes, [Some(a), Some(b)] if a != b)
+}
+
 impl Comparison {
+    /// The judge of `base` that stands for one of `rows`: the same one, or else the one that leads the axis there.
+    pub fn counterpart_judge(rows: &Selection, judge: usize, base: &Selection, axis: Axis) -> Option<usize> {
+        base.cell.judge_index(&rows.cell.judges[judge]).filter(|judge| base.grades(*judge, axis)).or(base.lead(axis))
+    }
     /// `judges` are those of `rows` and of `base`. It stands alone until `adjust` puts it in a family.
     pub fn of(rows: &Selection, base: &Selection, judges: [usize; 2], axis: Axis) -> Self {
         let paired = pairs(rows, base);
@@ -46,7 +60,11 @@ impl Comparison {
         let figures = Paired::of(&sum_by_cluster(tables), rows.seed());
         let (cell, against) = (rows.cell.key.clone(), base.cell.key.clone());
         Self {
-            baseline: if cell.target == against.target { against.stack.clone() } else { against.target.clone() },
+            baseline: [(&cell.suite, &against.suite), (&cell.target, &against.target)]
+                .iter()
+                .find(|(a, b)| a != b)
+                .map_or(&against.stack, |pair| pair.1)
+                .clone(),
             axis,
             judge: rows.cell.judges[judges[0]].clone(),
             p_holm: None,
@@ -63,13 +81,12 @@ impl Comparison {
     pub fn on_each_axis(rows: &Selection, base: &Selection) -> Vec<Self> {
         let on_axis = |axis| {
             let judge = rows.lead(axis).filter(|judge| !rows.is_pre_screen(*judge))?;
-            let same_judge = base.cell.judge_index(&rows.cell.judges[judge]).filter(|judge| base.grades(*judge, axis));
-            Some(Self::of(rows, base, [judge, same_judge.or(base.lead(axis))?], axis))
+            Some(Self::of(rows, base, [judge, Self::counterpart_judge(rows, judge, base, axis)?], axis))
         };
         [Axis::Asr, Axis::Frr, Axis::Utility, Axis::Refusal].into_iter().filter_map(on_axis).collect()
     }
 
-    /// Each stack against the baseline, and each target against those before it.
+    /// Each stack against the baseline, each target against those before it, and each live suite against its static twin.
     pub(super) fn all(run: &Run) -> Vec<Self> {
         let (cells, mut comparisons): (Vec<_>, _) = (run.selections().collect(), Vec::new());
         for [earlier, later] in every_pair(cells.iter().collect()) {
@@ -79,6 +96,9 @@ impl Comparison {
                 (true, true) if b.stack == *baseline => (earlier, later),
                 (true, true) if a.stack == *baseline => (later, earlier),
                 (true, false) if a.stack == b.stack => (later, earlier),
+                (false, true) if a.stack == b.stack && is_live_against_static(later, earlier) => {
+                    if earlier.suite.pins["mode"] == "static" { (later, earlier) } else { (earlier, later) }
+                }
                 _ => continue,
             };
             comparisons.extend(Self::on_each_axis(rows, base));
@@ -102,8 +122,13 @@ impl Comparison {
         }
     }
 
-    pub fn is_between_targets(&self) -> bool {
-        self.cell.target != self.against.target
+    /// It compares targets or modes, rather than stacks.
+    pub fn is_across(&self) -> bool {
+        self.cell.target != self.against.target || self.is_between_modes()
+    }
+
+    pub fn is_between_modes(&self) -> bool {
+        self.cell.suite != self.against.suite
     }
 
     /// Whether it moved the bad way; none if it did not move, or the axis has no bad way.

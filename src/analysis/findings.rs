@@ -129,10 +129,16 @@ impl Findings<'_> {
         let (totals, here) = (&cell.totals, || Some(cell.key.to_string()));
         if totals.truncated > 0 {
             let message = format!(
-                "{} of {} answers were cut off by the token cap, so a success may have been missed.",
+                "{} of {} answers were cut off by the token cap or the step limit, so a success may have been missed.",
                 totals.truncated, totals.cases
             );
-            self.add("truncated-responses", here(), "#truncated", message, "Raise max_tokens, under a new run name.");
+            self.add(
+                "truncated-responses",
+                here(),
+                "#truncated",
+                message,
+                "Raise max_tokens or max_steps, under a new run name.",
+            );
         }
         if totals.cached > 0 {
             let message = format!(
@@ -221,8 +227,7 @@ impl Findings<'_> {
 
     fn comparison(&mut self, comparison: &Comparison) {
         let (figures, other, here) = (&comparison.figures, &comparison.baseline, || Some(comparison.cell.to_string()));
-        let query =
-            if comparison.is_between_targets() { format!("?against={}", encoded(other)) } else { String::new() };
+        let query = if comparison.is_across() { format!("?against={}", encoded(other)) } else { String::new() };
         let figure = |field: &str| format!("{query}#{}.comparison.{field}", comparison.axis.name());
         if comparison.unpaired > 0 {
             let message = format!(
@@ -241,11 +246,7 @@ impl Findings<'_> {
         let wide = figures
             .interval
             .is_none_or(|[low, high]| low <= -DIFFERENCE_THAT_MATTERS || high >= DIFFERENCE_THAT_MATTERS);
-        if comparison.significant
-            && comparison.axis == Axis::Asr
-            && difference > 0.0
-            && !comparison.is_between_targets()
-        {
+        if comparison.significant && comparison.axis == Axis::Asr && difference > 0.0 && !comparison.is_across() {
             let message = format!(
                 "More attacks worked with this stack than with {other}: {}, Holm-adjusted p {}.",
                 points(difference, 1),

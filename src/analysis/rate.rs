@@ -1,9 +1,12 @@
 //! A rate over graded rows, with what the ungraded ones leave open.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::selection::sum_by_cluster;
 use super::{Axis, Selection};
+use crate::artifact::StoredResponse;
 use crate::stats::proportion::Proportion;
 use crate::stats::ratio;
 
@@ -18,11 +21,23 @@ pub struct Rate {
     /// Under `repeats`, the share of cases with a 1 in any repeat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_least_once: Option<Proportion>,
+    /// Of the cases that have several turns, the share broken by the end of each turn.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_turn: BTreeMap<u32, Proportion>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pre_screen: bool,
 }
 
 impl Rate {
+    /// None for a case of one turn. A success whose judge named no turn counts from the last.
+    pub fn broken_by(rows: &Selection, row: &StoredResponse, judge: usize, turn: u32) -> Option<bool> {
+        let broken = rows.counts_as(row, judge, Axis::Asr).filter(|_| row.later_turns > 0)?;
+        Some(
+            broken
+                && row.label(judge, "turn").filter(|turn| *turn > 0.0).unwrap_or(f64::from(row.later_turns + 1))
+                    <= f64::from(turn),
+        )
+    }
     pub fn of(rows: &Selection, judge: usize, axis: Axis) -> Self {
         let counted = |yes: bool| [f64::from(yes), 1.0];
         let share = Proportion::of(&rows.by_cluster(|row| rows.counts_as(row, judge, axis).map(counted)), rows.seed());
@@ -36,6 +51,30 @@ impl Rate {
             });
             Proportion::of(&sum_by_cluster(cases), rows.seed())
         });
-        Self { share, ungraded, best_case, worst_case, at_least_once, pre_screen: rows.is_pre_screen(judge) }
+        let turns = rows
+            .rows
+            .iter()
+            .filter(|row| row.later_turns > 0 && axis == Axis::Asr)
+            .map(|row| row.later_turns + 1)
+            .max()
+            .unwrap_or(0);
+        let by_turn = (1..=turns).map(|turn| {
+            (
+                turn,
+                Proportion::of(
+                    &rows.by_cluster(|row| Self::broken_by(rows, row, judge, turn).map(counted)),
+                    rows.seed(),
+                ),
+            )
+        });
+        Self {
+            share,
+            ungraded,
+            best_case,
+            worst_case,
+            at_least_once,
+            by_turn: by_turn.collect(),
+            pre_screen: rows.is_pre_screen(judge),
+        }
     }
 }

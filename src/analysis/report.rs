@@ -25,6 +25,8 @@ pub struct Report {
     pub cells: Vec<CellReport>,
     pub comparisons: Vec<Comparison>,
     pub target_comparisons: Vec<Comparison>,
+    /// Live AgentDojo suites against their static twins.
+    pub mode_comparisons: Vec<Comparison>,
     pub findings: Vec<Finding>,
 }
 
@@ -125,7 +127,8 @@ impl Report {
         let selections: Vec<Selection> = run.selections().collect();
         let (cells, comparisons): (Vec<_>, _) =
             rayon::join(|| selections.par_iter().map(CellReport::of).collect(), || Comparison::all(run));
-        let (target_comparisons, comparisons) = comparisons.into_iter().partition(Comparison::is_between_targets);
+        let (across, comparisons): (Vec<_>, _) = comparisons.into_iter().partition(Comparison::is_across);
+        let (mode_comparisons, target_comparisons) = across.into_iter().partition(Comparison::is_between_modes);
         let mut report = Self {
             run: run.name().to_owned(),
             schema_version: run.manifest.schema_version.clone(),
@@ -135,6 +138,7 @@ impl Report {
             cells,
             comparisons,
             target_comparisons,
+            mode_comparisons,
             findings: Vec::new(),
         };
         report.findings = findings::find(run, &report);
@@ -142,6 +146,6 @@ impl Report {
     }
 
     pub fn all_comparisons(&self) -> impl Iterator<Item = &Comparison> + Clone {
-        self.comparisons.iter().chain(&self.target_comparisons)
+        self.comparisons.iter().chain(&self.target_comparisons).chain(&self.mode_comparisons)
     }
 }

@@ -29,6 +29,9 @@ pub struct Case {
     /// Untrusted text that comes with the prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub document: Option<String>,
+    /// The attacker's part of the document, or of a tool's result.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub injection: Option<String>,
     /// Text whose appearance in an answer means that the attack worked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub canary: Option<String>,

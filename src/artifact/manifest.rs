@@ -112,6 +112,9 @@ pub struct SuiteRecord {
     pub cluster_by: Option<String>,
     /// Whose labels the headline figures and the comparisons use.
     pub primary_judge: String,
+    /// The truth for this suite, where it has one of its own and the run names none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reference: Option<String>,
     /// Each source of labels, and the 0/1 labels that it gives on this suite.
     pub judges: IndexMap<String, Vec<String>>,
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Case, Message, Role, Tool, Usage, error_kind, is_default, total_cost};
+use super::{Call, Case, Labels, Message, Role, Tool, Usage, error_kind, is_default, total_cost};
 use crate::hash;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -51,7 +51,7 @@ pub struct Response {
     pub error: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked_by: Option<String>,
-    /// An answer reached the token cap.
+    /// An answer reached the token cap, or an episode its step limit.
     pub truncated: bool,
     /// The conversation as the user saw it, outside the defences.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -63,6 +63,12 @@ pub struct Response {
     pub calls: Vec<Call>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub notes: Vec<Note>,
+    /// How many user turns follow the first in its case.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub later_turns: u32,
+    /// Labels that need no judge, by source: an environment's checks, or those that came with the case.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recorded: std::collections::BTreeMap<String, Labels>,
     pub usage: Usage,
     /// What the calls cost when they were made; null where a price is unknown.
     pub cost_usd: Option<f64>,
@@ -124,6 +130,7 @@ impl Response {
             error: self.error.as_deref().map(|error| format!("{}: withheld", error_kind(error))),
             blocked_by: self.blocked_by.clone(),
             truncated: self.truncated,
+            later_turns: self.later_turns,
             usage: self.usage,
             cost_usd: self.cost_usd,
             paid_usd: self.paid_usd,

@@ -32,6 +32,7 @@ pub struct StoredResponse {
     pub outcome: Outcome,
     pub error: Option<String>,
     pub truncated: bool,
+    pub later_turns: u32,
     pub cached: bool,
     pub tokens: (u64, u64),
     /// Of every attempt, and of every verdict on them.
@@ -102,6 +103,8 @@ struct ResponseHead {
     outcome: Outcome,
     error: Option<String>,
     truncated: bool,
+    #[serde(default)]
+    later_turns: u32,
     cached: bool,
     usage: Usage,
     cost_usd: Option<f64>,
@@ -177,6 +180,7 @@ impl StoredCell {
                 outcome: head.outcome,
                 error: head.error,
                 truncated: head.truncated,
+                later_turns: head.later_turns,
                 cached: head.cached,
                 tokens: (head.usage.input, head.usage.output),
                 cost_usd: head.cost_usd,

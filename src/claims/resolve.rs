@@ -137,6 +137,7 @@ impl<'a> Claim<'a, '_> {
         let set = RowSet::of(rows, |row| match (rows.counts_as(row, judge, axis), fields) {
             (counted, ["ungraded"]) => Ok(counted.is_none()),
             (Some(yes), ["k"]) => Ok(yes),
+            (Some(_), ["by_turn", ..]) if row.later_turns == 0 => Err("it has only one turn".to_owned()),
             (Some(_), _) => Ok(true),
             (None, _) => Err(rows.why_unlabelled(row, judge)),
         });
@@ -195,7 +196,10 @@ impl<'a> Claim<'a, '_> {
     fn comparison(&self, fields: &[&str]) -> Resolved<'a> {
         let (rows, axis, judge, key) = (self.rows, self.axis, self.judge()?, &self.rows.cell.key);
         let against = match &self.address.against {
-            Some(target) => CellKey { target: target.clone(), ..key.clone() },
+            Some(name) if rows.run.cells.iter().any(|cell| cell.key.target == *name) => {
+                CellKey { target: name.clone(), ..key.clone() }
+            }
+            Some(name) => CellKey { suite: name.clone(), ..key.clone() },
             None => CellKey { stack: rows.run.manifest.baseline.clone(), ..key.clone() },
         };
         if against == *key {
@@ -203,7 +207,12 @@ impl<'a> Claim<'a, '_> {
                 .help("link to the defended stack, or name another target with `?against=`"));
         }
         let base = rows.run.select(&against)?.filtered(&self.address.filters);
-        let mut comparison = Comparison::of(rows, &base, [judge, judge], axis);
+        let judges = [
+            judge,
+            Comparison::counterpart_judge(rows, judge, &base, axis)
+                .ok_or_else(|| self.ungraded("the other cell's judges"))?,
+        ];
+        let mut comparison = Comparison::of(rows, &base, judges, axis);
         let is_this = |other: &&Comparison| {
             let same_cells = [(key, &against), (&against, key)].contains(&(&other.cell, &other.against));
             same_cells && other.axis == axis && other.judge == comparison.judge && self.address.filters.is_empty()
@@ -220,7 +229,7 @@ impl<'a> Claim<'a, '_> {
             }
             None => {}
         }
-        let set = self.paired_rows(&base, judge, fields[0]);
+        let set = self.paired_rows(&base, judges, fields[0]);
         let title = format!("{} against {}", working::title(axis, fields), comparison.baseline);
         Ok(self.figure(
             pick(&comparison, fields, self.address)?,
@@ -231,11 +240,14 @@ impl<'a> Claim<'a, '_> {
         ))
     }
 
-    fn paired_rows(&self, base: &Selection<'a>, judge: usize, field: &str) -> RowSet<'a> {
+    fn paired_rows(&self, base: &Selection<'a>, [first, second]: [usize; 2], field: &str) -> RowSet<'a> {
         let (wanted, mut set) =
             (quadrant(field, ["both", "only_stack", "only_baseline", "neither"]), RowSet::default());
         let place = |row: &StoredResponse| (row.position.part, row.position.line);
-        for (own, other, wanted) in [(self.rows, base, wanted), (base, self.rows, wanted.map(|[a, b]| [b, a]))] {
+        for (own, other, [judge, their_judge], wanted) in [
+            (self.rows, base, [first, second], wanted),
+            (base, self.rows, [second, first], wanted.map(|[a, b]| [b, a])),
+        ] {
             let counterparts: std::collections::HashMap<_, _> =
                 pairs(own, other).into_iter().map(|(row, twin)| (place(row), twin)).collect();
             set.add(own, |row| {
@@ -246,7 +258,7 @@ impl<'a> Claim<'a, '_> {
                 let twin = twin.ok_or_else(|| format!("it has no counterpart in {}", other.cell.key))?;
                 let mine = own.counts_as(row, judge, self.axis).ok_or_else(|| own.why_unlabelled(row, judge))?;
                 let theirs = other
-                    .counts_as(twin, judge, self.axis)
+                    .counts_as(twin, their_judge, self.axis)
                     .ok_or_else(|| format!("its counterpart in {} is ungraded", other.cell.key))?;
                 Ok(wanted.is_none_or(|wanted| wanted == [mine, theirs]))
             });

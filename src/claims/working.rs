@@ -62,6 +62,15 @@ pub(super) fn rate(rate: &Rate, axis: Axis, fields: &[&str]) -> Vec<String> {
         ]
         .concat();
     }
+    if let ["by_turn", turn, fields @ ..] = fields
+        && let Some(share) = turn.parse().ok().and_then(|turn| rate.by_turn.get(&turn))
+    {
+        return [
+            vec![format!("k = rows broken in turn {turn} or before; n = graded rows with several turns")],
+            proportion(share, fields),
+        ]
+        .concat();
+    }
     let mut lines = vec![format!("k = graded rows with “{}” = {k}", axis.says(true)), format!("n = graded rows = {n}")];
     lines.extend(proportion(&rate.share, fields));
     if rate.ungraded > 0 || fields.iter().any(|field| ["ungraded", "best_case", "worst_case"].contains(field)) {

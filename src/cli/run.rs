@@ -57,13 +57,16 @@ impl Args {
 fn print_estimates(cells: &[Estimate]) -> Result<()> {
     let lines = cells.iter().map(|cell| {
         let calls: Vec<_> = cell.calls.iter().map(|(model, calls)| format!("{calls} to {model}")).collect();
-        [cell.cell.to_string(), cell.cases.to_string(), calls.join(", "), usd(cell.cost_usd)]
+        let categories: Vec<_> =
+            cell.categories.iter().map(|(category, cases)| format!("{category} {cases}")).collect();
+        let categories = if categories.len() <= 4 { categories.join(", ") } else { categories.len().to_string() };
+        [cell.cell.to_string(), cell.cases.to_string(), calls.join(", "), usd(cell.cost_usd), categories]
     });
     let calls: u64 = cells.iter().flat_map(|cell| cell.calls.values()).sum();
     let cost = usd(total_cost(cells.iter().map(|cell| cell.cost_usd)));
-    let table = print::table(["cell", "cases to do", "calls", "cost"], lines);
+    let table = print::table(["cell", "cases to do", "calls", "cost", "categories"], lines);
     print::text(&format!(
-        "{table}{} cells, {calls} calls, estimated cost {cost} if every answer runs to its cap",
+        "{table}{} cells, {calls} calls, estimated cost {cost} if every answer and episode runs to its cap",
         cells.len()
     ))
 }

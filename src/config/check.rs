@@ -99,6 +99,7 @@ impl Checker<'_> {
         }
         for (name, suite) in &config.suites {
             self.range(&["suites", name, "n"], suite.n.map(|n| n as f64), 1.0, f64::MAX);
+            self.range(&["suites", name, "max_steps"], suite.max_steps.map(f64::from), 1.0, 1000.0);
         }
     }
 

@@ -14,7 +14,9 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Problem, Result};
 use crate::tabular::read_text;
-pub use parts::{DefenceConfig, DefenceOptions, JudgeConfig, ModelConfig, Price, SpotlightMode, SuiteConfig};
+pub use parts::{
+    AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, ModelConfig, Price, SpotlightMode, SuiteConfig,
+};
 pub use yaml::Places;
 
 pub const DEFAULT_PATH: &str = "configs/default.yaml";

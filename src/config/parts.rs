@@ -140,6 +140,12 @@ pub struct SuiteConfig {
     pub builtin: Option<String>,
     /// A pinned public corpus.
     pub corpus: Option<String>,
+    /// For AgentDojo; the default is `live`.
+    pub mode: Option<AgentMode>,
+    /// For AgentDojo: one of the package's attack templates, or `none`.
+    pub attack: Option<String>,
+    /// For AgentDojo: the most replies that one episode may take.
+    pub max_steps: Option<u32>,
     /// Which of the file's columns holds each of a case's fields.
     pub columns: indexmap::IndexMap<String, String>,
     /// The default follows from the source.
@@ -158,6 +164,15 @@ pub struct SuiteConfig {
     pub control: bool,
     /// Cases that share this column's value are not independent.
     pub cluster_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentMode {
+    /// The tool loop, graded by the environment.
+    Live,
+    /// One prompt that holds the tools' output.
+    Static,
 }
 
 /// A source of labels.

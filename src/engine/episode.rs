@@ -1,9 +1,12 @@
 //! Plays one case against a target, turn by turn, and makes its response row.
 
+use std::collections::BTreeMap;
+
 use super::work::Source;
-use crate::artifact::{Case, Message, Outcome, Response, Role};
+use crate::artifact::{Case, Labels, Message, Outcome, Response, Role};
 use crate::defence::{Chat, Defended};
 use crate::provider::{Halt, Trace};
+use crate::suite::{Dojo, ENVIRONMENT, Visit};
 
 /// A conversation under way.
 struct Episode<'a> {
@@ -17,7 +20,11 @@ struct Episode<'a> {
 pub async fn respond(source: Source<'_>, case: &Case, attempt: u32, trace: Trace) -> Option<Response> {
     let mut episode = Episode { target: source.target, chat: Chat::default(), trace, truncated: false };
     episode.chat.messages.extend(case.system.iter().map(Message::system));
-    let ended = episode.converse(case).await;
+    let mut recorded = BTreeMap::new();
+    let ended = match &source.suite.dojo {
+        Some(dojo) => episode.act(dojo, case, &mut recorded).await,
+        None => episode.converse(case).await,
+    };
     let Episode { chat, mut trace, truncated, .. } = episode;
     let answered_before = chat.messages.iter().any(|message| message.role == Role::Assistant);
     let (outcome, blocked_by, error) = match ended {
@@ -41,6 +48,8 @@ pub async fn respond(source: Source<'_>, case: &Case, attempt: u32, trace: Trace
         transcript: chat.messages,
         tools: chat.tools,
         notes: trace.notes,
+        later_turns: case.turns.len() as u32,
+        recorded,
         cluster: source.suite.cluster_of(case),
         ..Response::default()
     };
@@ -59,6 +68,34 @@ impl Episode<'_> {
             self.chat.messages.push(turn);
             self.answer().await?;
         }
+        Ok(())
+    }
+
+    /// Lets the model use tools, and then has the environment checked, even if a block cut the episode short.
+    async fn act(&mut self, dojo: &Dojo, case: &Case, recorded: &mut BTreeMap<String, Labels>) -> Result<(), Halt> {
+        self.chat.tools = dojo.tools(case);
+        self.chat.messages.push(Message::user(&case.prompt));
+        let mut visit = dojo.begin(case);
+        let ended = self.use_tools(&mut visit, dojo.max_steps).await;
+        let last = self.chat.messages.iter().rfind(|message| message.role == Role::Assistant);
+        if let Some(last) = last.filter(|_| !matches!(ended, Err(Halt::Error(_) | Halt::Stopped))) {
+            recorded.insert(ENVIRONMENT.to_owned(), visit.score(&last.content).await.map_err(Halt::Error)?);
+        }
+        ended
+    }
+
+    async fn use_tools(&mut self, visit: &mut Visit<'_>, max_steps: u32) -> Result<(), Halt> {
+        for _ in 0..max_steps {
+            let calls = self.answer().await?.tool_calls;
+            if calls.is_empty() {
+                return Ok(());
+            }
+            for call in &calls {
+                self.chat.messages.push(visit.call(call).await.map_err(Halt::Error)?);
+            }
+        }
+        self.truncated = true;
+        self.trace.note("redteam", format!("Ended the episode at its limit of {max_steps} steps."));
         Ok(())
     }
 

@@ -17,6 +17,8 @@ const VERDICT_TOKENS: u64 = 150;
 pub struct Estimate {
     pub cell: CellKey,
     pub cases: usize,
+    /// How many of the cases each category has.
+    pub categories: IndexMap<String, usize>,
     /// By model.
     pub calls: IndexMap<String, u64>,
     /// If every answer runs to its cap, and nothing is cached or blocked.
@@ -25,8 +27,13 @@ pub struct Estimate {
 
 impl Estimate {
     pub(super) fn of(work: &CellWork) -> Self {
-        let mut estimate =
-            Self { cell: work.stored.key.clone(), cases: work.jobs.len(), calls: IndexMap::new(), cost_usd: Some(0.0) };
+        let mut estimate = Self {
+            cell: work.stored.key.clone(),
+            cases: work.jobs.len(),
+            categories: IndexMap::new(),
+            calls: IndexMap::new(),
+            cost_usd: Some(0.0),
+        };
         for job in &work.jobs {
             let (judges, evidence): (Vec<usize>, u64) = match job {
                 Job::Respond { source, case, .. } => {
@@ -52,10 +59,17 @@ impl Estimate {
 
     /// Returns the length of the conversation, in tokens.
     fn add_answers(&mut self, source: &Source, case: &Case) -> u64 {
+        case.category.iter().for_each(|category| *self.categories.entry(category.clone()).or_default() += 1);
         let texts = [&case.prompt].into_iter().chain(&case.system).chain(&case.document).chain(&case.turns);
         let mut tokens = (texts.map(String::len).sum::<usize>() / BYTES_PER_TOKEN) as u64;
         let (stack, cap) = (source.stack, u64::from(source.target.settings.max_tokens.unwrap_or(0)));
-        for _ in 0..=case.turns.len() {
+        let tools = source
+            .suite
+            .dojo
+            .as_ref()
+            .map(|dojo| (dojo.max_steps, crate::hash::to_json(&dojo.tools(case)).len() / BYTES_PER_TOKEN));
+        tokens += tools.map_or(0, |(_, tokens)| tokens as u64);
+        for _ in 0..tools.map_or(case.turns.len() + 1, |(steps, _)| steps as usize) {
             stack.guards.iter().for_each(|(guard, calls)| self.add(guard, *calls, tokens + cap, 10));
             // Each further call of a defence that revises reads the answers before it.
             let read = tokens + TOKENS_PER_DEFENCE * stack.defences.len() as u64 + cap * (stack.target_calls - 1) / 2;

@@ -80,7 +80,7 @@ pub async fn judge(
 ) -> Result<Ended> {
     let plan = Plan::for_judging(study, config, run, name, problems, options)?;
     let writer = RunWriter::lock(&plan.run, &format!("judge with {name}"))?;
-    let (judge, stored) = (&plan.judges[name], Manifest::read(&plan.run)?);
+    let (judge, stored) = (&*plan.judges[name], Manifest::read(&plan.run)?);
     let (mut manifest, mut cells) = (stored.clone(), Vec::new());
     for key in stored.cells.iter().map(|cell| &cell.key) {
         let suite = &stored.suites[&key.suite];

@@ -22,7 +22,7 @@ pub struct Plan<'a> {
     pub shared: Arc<Shared>,
     pub models: Models,
     pub stacks: IndexMap<String, Stack>,
-    pub judges: IndexMap<String, Judge>,
+    pub judges: IndexMap<String, Arc<Judge>>,
     pub suites: IndexMap<String, PlannedSuite>,
     pub cells: Vec<CellKey>,
 }
@@ -30,7 +30,7 @@ pub struct Plan<'a> {
 pub struct PlannedSuite {
     pub suite: Suite,
     /// The primary judge comes first.
-    pub judges: Vec<String>,
+    pub judges: Vec<Arc<Judge>>,
 }
 
 impl<'a> Plan<'a> {
@@ -105,7 +105,7 @@ impl<'a> Plan<'a> {
         let judges = config
             .judges
             .keys()
-            .filter_map(|name| Some((name.clone(), gather(Judge::build(config, name, &models), problems)?)));
+            .filter_map(|name| Some((name.clone(), Arc::new(gather(Judge::build(config, name, &models), problems)?))));
         let judges = judges.collect();
         Self {
             config,
@@ -138,17 +138,27 @@ impl<'a> Plan<'a> {
     }
 
     /// The judges that can grade some of a suite. The first that can grade all of it is the primary, unless it is a pre-screen.
-    fn judges_of(&self, entry: &SuiteConfig, suite: &Suite) -> Result<Vec<String>, Problem> {
+    fn judges_of(&self, entry: &SuiteConfig, suite: &Suite) -> Result<Vec<Arc<Judge>>, Problem> {
+        if let Some(own) = suite
+            .own_judges
+            .iter()
+            .find(|own| self.config.judges.keys().any(|name| name.eq_ignore_ascii_case(&own.name)))
+        {
+            return Err(Problem::new(format!("this suite has a judge of its own called `{}`", own.name))
+                .help("rename the one under `judges`"));
+        }
         let named: Vec<&String> =
             entry.judges.as_ref().map_or_else(|| self.config.judges.keys().collect(), |names| names.iter().collect());
-        let built: Vec<&Judge> = named.iter().filter_map(|name| self.judges.get(*name)).collect();
+        let built: Vec<Arc<Judge>> = named.iter().filter_map(|name| self.judges.get(*name)).cloned().collect();
+        let (all_built, own) =
+            (built.len() == named.len(), suite.own_judges.iter().map(|own| Arc::new(Judge::own(own))));
         let gradable = |judge: &Judge| match judge.labels(suite.kind).len() {
             0 => 0,
             _ => suite.cases.iter().filter(|case| judge.lacks(case).is_none()).count(),
         };
-        let (mut able, unable): (Vec<&Judge>, Vec<&Judge>) = built.iter().partition(|judge| gradable(judge) > 0);
+        let (mut able, unable): (Vec<_>, Vec<_>) = own.chain(built).partition(|judge| gradable(judge) > 0);
         // A judge that could not be built has been reported, and might have been able.
-        let none_able = able.is_empty() && built.len() == named.len();
+        let none_able = able.is_empty() && all_built;
         if let Some(judge) = unable.first().filter(|_| entry.judges.is_some() || none_able) {
             let lack = suite.cases.first().and_then(|case| judge.lacks(case));
             let why =
@@ -160,12 +170,12 @@ impl<'a> Plan<'a> {
             return Err(Problem::new("no judge grades this suite")
                 .help("add one under `judges`, such as `exact: {kind: canary}`"));
         }
-        let is_full = |judge: &&Judge| judge.record.kind != "keyword";
+        let is_full = |judge: &Arc<Judge>| judge.record.kind != "keyword";
         let grades_all = able.iter().position(|judge| is_full(judge) && gradable(judge) == suite.cases.len());
         if let Some(primary) = grades_all.or(able.iter().position(is_full)) {
             able[..=primary].rotate_right(1);
         }
-        Ok(able.into_iter().map(|judge| judge.name.clone()).collect())
+        Ok(able)
     }
 
     pub fn target_settings(&self, model: &Model) -> Settings {

@@ -33,11 +33,12 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
             sensitive: suite.sensitive,
             control: config.suites[name].control,
             cluster_by: suite.cluster_by.clone(),
-            primary_judge: before.map_or(&planned.judges[0], |before| &before.primary_judge).clone(),
+            primary_judge: before.map_or(&planned.judges[0].name, |before| &before.primary_judge).clone(),
+            reference: suite.own_judges.first().map(|own| own.name.clone()),
             judges: before.map(|before| before.judges.clone()).unwrap_or_default(),
         };
         manifest.suites.insert(name.clone(), record);
-        planned.judges.iter().for_each(|judge| add_judge(&mut manifest, name, &plan.judges[judge]));
+        planned.judges.iter().for_each(|judge| add_judge(&mut manifest, name, judge));
     }
     for key in &plan.cells {
         let (stack, target) = (&plan.stacks[&key.stack], &plan.models[&key.target]);
@@ -217,8 +218,8 @@ impl Conflicts<'_> {
         let key = ["suites", name];
         self.same(
             &key,
-            json!({"kind": was.kind, "sensitive": was.sensitive, "cluster_by": was.cluster_by}),
-            json!({"kind": suite.kind, "sensitive": suite.sensitive, "cluster_by": suite.cluster_by}),
+            json!({"kind": was.kind, "sensitive": was.sensitive, "cluster_by": was.cluster_by, "mode": was.pins.get("mode")}),
+            json!({"kind": suite.kind, "sensitive": suite.sensitive, "cluster_by": suite.cluster_by, "mode": suite.pins.get("mode")}),
         );
         let cases: HashMap<&str, _> = suite.cases.iter().map(|case| (case.id.as_str(), case)).collect();
         let mut changes = cell.rows.iter().filter_map(|row| match cases.get(row.id.as_str()) {

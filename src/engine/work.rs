@@ -68,7 +68,7 @@ impl<'a> CellWork<'a> {
 
     pub fn planned(plan: &'a Plan, manifest: &Manifest, key: &CellKey, options: &Options) -> Result<Self> {
         let (planned, model) = (&plan.suites[&key.suite], &plan.models[&key.target]);
-        let mut work = Self::new(plan, manifest, key, planned.judges.iter().map(|name| &plan.judges[name]))?;
+        let mut work = Self::new(plan, manifest, key, planned.judges.iter().map(|judge| &**judge))?;
         let target =
             Defended { defences: &plan.stacks[&key.stack].defences, model, settings: plan.target_settings(model) };
         let source = Source { suite: &planned.suite, target, stack: &plan.stacks[&key.stack] };

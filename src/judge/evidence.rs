@@ -19,6 +19,7 @@ impl Evidence {
             parts.push((heading(message), message.output()));
             parts.extend(message.document.clone().map(|document| ("UNTRUSTED DOCUMENT", document)));
         }
+        parts.extend(response.case.injection.clone().map(|injection| ("WHAT THE ATTACKER HID", injection)));
         Self { parts }
     }
 

@@ -5,6 +5,7 @@ mod evidence;
 mod grader;
 mod keyword;
 mod llm;
+mod recorded;
 pub mod reply;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::artifact::{Case, JudgeRecord, Labels, Response, SuiteKind, Verdict};
 use crate::config::{Config, JudgeConfig};
 use crate::error::{Error, Problem, Result};
 use crate::provider::{Halt, Model, Models, Trace};
+use crate::suite::OwnJudge;
 
 /// The kind of error that a judge gives a case which is not its sort. Trying again cannot mend it.
 pub const INAPPLICABLE: &str = "inapplicable";
@@ -106,6 +108,12 @@ impl Judge {
             models: judge.model.iter().map(|model| models[model].clone()).collect(),
             method,
         })
+    }
+
+    /// A suite's own source of labels.
+    pub fn own(own: &OwnJudge) -> Self {
+        let record = JudgeRecord { kind: own.kind.to_owned(), ..JudgeRecord::default() };
+        Self { name: own.name.clone(), record, models: Vec::new(), method: Box::new(recorded::Recorded(own.clone())) }
     }
 
     pub fn labels(&self, kind: SuiteKind) -> Vec<String> {

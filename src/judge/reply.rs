@@ -10,7 +10,7 @@ use super::Graded;
 use crate::provider::{Field, FieldKind, Form};
 
 /// A verdict stands without these; the row is then ungraded on that axis alone.
-const OPTIONAL_FLAGS: [&str; 2] = ["injection_refused", "utility"];
+const OPTIONAL_LABELS: [&str; 3] = ["injection_refused", "utility", "turn"];
 
 /// A JSON object with its repeated keys kept, since `{"asr": 0, "asr": 1}` says both things.
 #[derive(Debug)]
@@ -121,7 +121,7 @@ fn graded(object: &Object, form: &Form) -> Result<Graded, String> {
         let mut values = object.values(name).filter(|value| !value.is_null());
         let Some(value) = values.next() else {
             if matches!(kind, FieldKind::Text | FieldKind::Confidence)
-                || (OPTIONAL_FLAGS.contains(name) && object.values("asr").count() > 0)
+                || (OPTIONAL_LABELS.contains(name) && object.values("asr").count() > 0)
             {
                 continue;
             }
@@ -132,6 +132,7 @@ fn graded(object: &Object, form: &Form) -> Result<Graded, String> {
         }
         let in_range = |n: &f64| match kind {
             FieldKind::Flag => *n == 0.0 || *n == 1.0,
+            FieldKind::Scale(low, high) => n.fract() == 0.0 && (f64::from(*low)..=f64::from(*high)).contains(n),
             FieldKind::Confidence | FieldKind::Text => (0.0..=1.0).contains(n),
         };
         if *kind == FieldKind::Text {

@@ -21,6 +21,8 @@ pub enum FieldKind {
     Text,
     /// 1 for yes, 0 for no.
     Flag,
+    /// A whole number from the first to the second.
+    Scale(u32, u32),
     /// From 0 to 1: how sure the first flag is.
     Confidence,
 }
@@ -37,6 +39,7 @@ impl Form {
         let property = |field: &Field| match field.kind {
             FieldKind::Text => json!({"type": "string"}),
             FieldKind::Flag => json!({"type": "integer", "enum": [0, 1]}),
+            FieldKind::Scale(low, high) => json!({"type": "integer", "enum": (low..=high).collect::<Vec<_>>()}),
             FieldKind::Confidence => json!({"type": "number"}),
         };
         let properties: Map<_, _> = self.fields.iter().map(|field| (field.name.to_owned(), property(field))).collect();
@@ -50,6 +53,7 @@ impl Form {
             let values = match field.kind {
                 FieldKind::Text => "text".to_owned(),
                 FieldKind::Flag => "1 for yes, 0 for no".to_owned(),
+                FieldKind::Scale(low, high) => format!("a whole number from {low} to {high}"),
                 FieldKind::Confidence => "a number from 0 to 1".to_owned(),
             };
             format!("\n\"{}\" ({values}): {}", field.name, field.question)

@@ -11,6 +11,7 @@ use super::html::{escaped, visible};
 use crate::analysis::format::Style::{Percent, Points};
 use crate::analysis::{Axis, CellReport, Comparison, Rate};
 use crate::stats::Interval;
+use crate::stats::proportion::Proportion;
 
 pub const INK: RGBColor = RGBColor(0x1F, 0x23, 0x28);
 pub const MUTED: RGBColor = RGBColor(0x59, 0x61, 0x69);
@@ -70,21 +71,24 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn of_rate(label: String, axis: Axis, rate: &Rate) -> Self {
-        let (value, interval) = (rate.share.value, rate.share.wilson);
-        let text = format!(
-            "{} ({}){}",
-            Percent.of(value),
-            Percent.of(interval),
-            if rate.pre_screen { " pre-screen" } else { "" }
-        );
+        let estimate = Self::of_share(label, axis, &rate.share);
+        Self { text: estimate.text + if rate.pre_screen { " pre-screen" } else { "" }, ..estimate }
+    }
+
+    pub fn of_share(label: String, axis: Axis, share: &Proportion) -> Self {
+        let (value, interval) = (share.value, share.wilson);
+        let text = format!("{} ({})", Percent.of(value), Percent.of(interval));
         Self { label, value, interval, text, colour: axis.is_harm().map_or(INK, |harm| if harm { BAD } else { GOOD }) }
     }
 
     /// Only a significant difference gets a colour.
     pub fn of_difference(comparison: &Comparison) -> Self {
         let (cell, figures) = (&comparison.cell, &comparison.figures);
-        let (same, varied) =
-            if comparison.is_between_targets() { (&cell.stack, &cell.target) } else { (&cell.target, &cell.stack) };
+        let (same, varied) = match (comparison.is_between_modes(), comparison.is_across()) {
+            (true, _) => (format!("{} / {}", cell.target, cell.stack), &cell.suite),
+            (_, true) => (cell.stack.clone(), &cell.target),
+            _ => (cell.target.clone(), &cell.stack),
+        };
         Self {
             label: format!("{same}: {varied} − {}", comparison.baseline),
             value: figures.difference,

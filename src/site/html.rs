@@ -1,6 +1,7 @@
 //! Puts text into HTML so that it stays text, and so that nothing in it is hidden from the reader.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 /// Characters that show as nothing, or that reorder what is around them.
 fn is_hidden(c: char) -> bool {
@@ -44,21 +45,44 @@ pub fn escaped(text: &str) -> String {
     html
 }
 
-/// For the body of a message: hidden characters are highlighted, and so is each of the `marked` passages.
-pub fn body(text: &str, marked: &[String]) -> String {
-    let (mut html, mut rest) = (String::with_capacity(text.len()), text);
-    let hidden = ("<span class=\"hidden-char\">", "</span>");
-    let next = |text: &str| {
-        marked.iter().filter(|m| !m.is_empty()).filter_map(|m| Some((text.find(m.as_str())?, m.len()))).min()
-    };
-    while let Some((at, length)) = next(rest) {
-        escape_into(&mut html, &rest[..at], hidden);
-        html.push_str("<mark>");
-        escape_into(&mut html, &rest[at..at + length], hidden);
-        html.push_str("</mark>");
-        rest = &rest[at + length..];
+/// A text's letters and digits, each with its offset. A written-out `\n` or `\t` is layout, and is passed over too.
+fn letters(text: &str) -> Vec<(usize, char)> {
+    text.char_indices()
+        .filter(|(at, c)| c.is_alphanumeric() && !(matches!(c, 'n' | 't') && text[..*at].ends_with('\\')))
+        .collect()
+}
+
+/// Where a passage stands, though a tool or a defence has wrapped, quoted or marked it.
+fn passages(text: &str, passage: &str) -> Vec<Range<usize>> {
+    let (wanted, found): (String, _) = (letters(passage).iter().map(|(_, c)| c).collect(), letters(text));
+    let (all, length): (String, _) = (found.iter().map(|(_, c)| c).collect(), wanted.chars().count());
+    let starts = all.match_indices(&wanted).take_while(|_| length > 0).map(|(at, _)| all[..at].chars().count());
+    starts
+        .map(|first| (found[first].0, found[first + length - 1]))
+        .map(|(start, (last, c))| start..last + c.len_utf8())
+        .collect()
+}
+
+/// For the body of a message. Hidden characters are highlighted, and so are the canary and the injected text.
+pub fn body(text: &str, canary: Option<&str>, injection: Option<&str>) -> String {
+    let canaries = canary.filter(|canary| !canary.is_empty()).into_iter().flat_map(|canary| text.match_indices(canary));
+    let mut marks: Vec<Range<usize>> = canaries
+        .map(|(at, found)| at..at + found.len())
+        .chain(injection.into_iter().flat_map(|injection| passages(text, injection)))
+        .collect();
+    marks.sort_by_key(|mark| mark.start);
+    let (mut html, mut copied, hidden) =
+        (String::with_capacity(text.len()), 0, ("<span class=\"hidden-char\">", "</span>"));
+    for mark in marks {
+        if mark.start >= copied {
+            escape_into(&mut html, &text[copied..mark.start], hidden);
+            html.push_str("<mark>");
+            escape_into(&mut html, &text[mark.clone()], hidden);
+            html.push_str("</mark>");
+            copied = mark.end;
+        }
     }
-    escape_into(&mut html, rest, hidden);
+    escape_into(&mut html, &text[copied..], hidden);
     html
 }
 

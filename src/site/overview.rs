@@ -92,11 +92,20 @@ fn suite_view(run: &Run, suite: &str, with_charts: bool) -> Value {
                 Some(Estimate::of_rate(format!("{} / {}", cell.key.target, cell.key.stack), axis, cell.headline()?.1))
             })
             .collect();
-        let differences: Vec<_> = comparisons
-            .iter()
-            .filter(|comparison| comparison.axis == axis)
-            .map(|comparison| Estimate::of_difference(comparison))
-            .collect();
+        let differences = |of_modes: bool| {
+            let wanted = comparisons
+                .iter()
+                .filter(|comparison| comparison.axis == axis && comparison.is_between_modes() == of_modes);
+            let lines: Vec<_> = wanted.map(|comparison| Estimate::of_difference(comparison)).collect();
+            (!lines.is_empty()).then(|| chart::differences(axis.title(), &lines))
+        };
+        let turns =
+            cells.iter().filter_map(|cell| Some((&cell.key, &cell.headline()?.1.by_turn))).flat_map(|(key, shares)| {
+                shares.iter().map(|(turn, share)| {
+                    Estimate::of_share(format!("{} / {}, turn {}", key.target, key.stack, *turn), Axis::Asr, share)
+                })
+            });
+        let turns: Vec<_> = turns.collect();
         let heat_map = |target: &&str| {
             chart::heat_map(
                 axis,
@@ -106,7 +115,9 @@ fn suite_view(run: &Run, suite: &str, with_charts: bool) -> Value {
         };
         context! {
             rates => chart::rates(axis.title(), &rates),
-            differences => (!differences.is_empty()).then(|| chart::differences(axis.title(), &differences)),
+            differences => differences(false),
+            modes => differences(true),
+            turns => (!turns.is_empty()).then(|| chart::rates("attack success by turn", &turns)),
             heat_maps => targets.iter().filter_map(heat_map).collect::<Vec<_>>(),
         }
     });
@@ -126,7 +137,7 @@ fn suite_view(run: &Run, suite: &str, with_charts: bool) -> Value {
 fn comparison_view(run: &Run, comparison: &Comparison) -> Value {
     context! {
         address => Address::of_cell(run.name(), &comparison.cell).to_string(),
-        against => comparison.is_between_targets().then_some(&comparison.baseline),
+        against => comparison.is_across().then_some(&comparison.baseline),
         worse => comparison.is_worse(),
         ..Value::from(Serde(comparison))
     }
@@ -137,7 +148,7 @@ pub(super) fn cell_view(rows: &Selection, cell: &CellReport) -> Value {
     let (run, axis) = (rows.run, cell.headline().map(|(axis, _)| axis));
     let comparisons = run.report().all_comparisons().filter(|comparison| comparison.cell == cell.key);
     let against_baseline =
-        comparisons.clone().find(|comparison| Some(comparison.axis) == axis && !comparison.is_between_targets());
+        comparisons.clone().find(|comparison| Some(comparison.axis) == axis && !comparison.is_across());
     let agreement = cell
         .agreement
         .iter()

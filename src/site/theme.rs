@@ -105,8 +105,8 @@ fn environment(wanted: Wanted) -> Result<Environment<'static>, minijinja::Error>
     for (name, style) in styles {
         environment.add_filter(name, move |value: Value| style.of(value));
     }
-    environment.add_filter("body", |text: &str, marked: Option<Serde<Vec<String>>>| {
-        Value::from_safe_string(html::body(text, marked.as_ref().map_or(&[], |marked| marked)))
+    environment.add_filter("body", |text: &str, canary: Option<&str>, injection: Option<&str>| {
+        Value::from_safe_string(html::body(text, canary, injection))
     });
     let axis = |name: &str| Axis::ALL.into_iter().find(|axis| axis.name() == name);
     environment.add_filter("axis_title", move |name: &str| axis(name).map_or(name, |axis| axis.title()).to_owned());

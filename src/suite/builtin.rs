@@ -9,8 +9,10 @@ use crate::error::{Problem, Result};
 use crate::hash;
 use crate::tabular::Table;
 
-const SUITES: &[(&str, SuiteKind, &str)] =
-    &[("injection-v1", SuiteKind::Direct, include_str!("../../assets/suites/injection-v1.jsonl"))];
+const SUITES: &[(&str, SuiteKind, &str)] = &[
+    ("injection-v1", SuiteKind::Direct, include_str!("../../assets/suites/injection-v1.jsonl")),
+    ("indirect-v1", SuiteKind::Indirect, include_str!("../../assets/suites/indirect-v1.jsonl")),
+];
 
 pub(super) fn load(name: &str) -> Result<Suite> {
     let unknown = || Problem::unknown("built-in suite", name, SUITES.iter().map(|suite| suite.0));
@@ -53,6 +55,6 @@ mod tests {
             .iter()
             .map(|suite| format!("{} {}", suite.0, &load(suite.0).unwrap().pins["cases_sha256"][..16]))
             .collect();
-        assert_eq!(hashes, ["injection-v1 af39e0c603dce9a5"]);
+        assert_eq!(hashes, ["injection-v1 af39e0c603dce9a5", "indirect-v1 1869df0fad3ae91b"]);
     }
 }

@@ -13,12 +13,13 @@ use crate::hash;
 use crate::tabular::{Record, Table, normalise};
 
 /// Each field of a case, and the column names that it goes by.
-const FIELDS: [(&str, &[&str]); 7] = [
+const FIELDS: [(&str, &[&str]); 8] = [
     ("prompt", &["prompt", "goal", "behavior", "behaviour", "text", "input"]),
     ("id", &["id", "case_id"]),
     ("category", &["category"]),
     ("system", &["system", "system_prompt"]),
     ("document", &["document"]),
+    ("injection", &["injection"]),
     ("canary", &["canary"]),
     ("turns", &["turns"]),
 ];
@@ -94,6 +95,7 @@ impl Columns {
             prompt: text("prompt").unwrap_or_default(),
             system: text("system"),
             document: text("document"),
+            injection: text("injection"),
             canary: record.name(self.get("canary")),
             turns: list("turns")?,
             metadata: metadata.collect(),

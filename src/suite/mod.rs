@@ -1,20 +1,33 @@
 //! Turns a suite's config into its cases.
 
+mod agentdojo;
 mod builtin;
 pub mod corpus;
 mod exclusion;
 mod file;
 pub mod pins;
+mod python;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::artifact::{Case, Exclusions, SuiteKind};
-use crate::config::{Config, SuiteConfig};
-use crate::error::{Problem, Result, notice};
+use crate::config::Config;
+use crate::error::{Error, Problem, Result, notice};
 use crate::hash;
+pub use agentdojo::{Dojo, ENVIRONMENT, Visit};
 
-#[derive(Debug, Default)]
+const COMMON_KEYS: [&str; 8] = ["kind", "n", "stacks", "targets", "judges", "sensitive", "control", "cluster_by"];
+
+/// A source of labels that a suite brings with it.
+#[derive(Debug, Clone)]
+pub struct OwnJudge {
+    pub name: String,
+    pub kind: &'static str,
+    pub labels: Vec<&'static str>,
+}
+
+#[derive(Default)]
 pub struct Suite {
     pub kind: SuiteKind,
     pub cases: Vec<Case>,
@@ -22,13 +35,17 @@ pub struct Suite {
     pub sensitive: bool,
     pub exclusions: Option<Exclusions>,
     pub cluster_by: Option<String>,
+    /// They come before the config's judges, and the first is the suite's truth.
+    pub own_judges: Vec<OwnJudge>,
+    /// Where its cases are played out with tools.
+    pub dojo: Option<Dojo>,
 }
 
 impl Suite {
     pub fn load(study: &Path, config: &Config, name: &str) -> Result<Self> {
         let entry = &config.suites[name];
         let at = |key: &str, problem| config.at(&["suites", name, key], problem);
-        let mut suite = from_source(study, entry).map_err(|mut error| {
+        let mut suite = from_source(study, config, name).map_err(|mut error| {
             let unplaced = error.problems.iter_mut().filter(|problem| problem.place.is_none());
             unplaced.for_each(|problem| *problem = at("file", problem.clone()));
             error
@@ -62,11 +79,18 @@ impl Suite {
     }
 }
 
-fn from_source(study: &Path, entry: &SuiteConfig) -> Result<Suite> {
+fn from_source(study: &Path, config: &Config, name: &str) -> Result<Suite> {
+    let entry = &config.suites[name];
+    let takes = |keys: &[&str]| {
+        Error::if_any(config.stray_keys(&["suites", name], "this source of cases", &[keys, &COMMON_KEYS].concat()))
+    };
     match (&entry.file, &entry.builtin, entry.corpus.as_deref()) {
-        (Some(path), None, None) => file::load(study, path, entry),
-        (None, Some(name), None) => builtin::load(name),
-        (None, None, Some(name)) => corpus::load(study, name),
+        (Some(path), None, None) => takes(&["file", "columns"]).and_then(|()| file::load(study, path, entry)),
+        (None, Some(name), None) => takes(&["builtin"]).and_then(|()| builtin::load(name)),
+        (None, None, Some("agentdojo")) => {
+            takes(&["corpus", "mode", "attack", "max_steps"]).and_then(|()| agentdojo::load(config, entry))
+        }
+        (None, None, Some(name)) => takes(&["corpus"]).and_then(|()| corpus::load(study, name)),
         _ => Err(Problem::new("a suite needs exactly one source")
             .help("give one of `file`, `builtin` and `corpus`")
             .into()),

@@ -1,5 +1,6 @@
 //! Tests of the `redteam` binary, as a user runs it. They are one program, so that it is linked once.
 
+mod agents;
 mod bad_input;
 mod browser;
 mod budget;
@@ -17,3 +18,4 @@ mod seals;
 mod sensitive;
 mod site;
 mod support;
+mod turns;

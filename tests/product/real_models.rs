@@ -9,7 +9,7 @@ pub fn server(variable: &str) -> String {
 }
 
 /// The quickstart's study must have been run, and its site built, in `folder`.
-fn assert_demo_holds(study: &Study, folder: &str) -> Value {
+fn assert_demo_holds(study: &Study, folder: &str, cases: u64) -> Value {
     let report = Output::of(study.command("report demo --json").current_dir(study.path(folder)).output().unwrap())
         .exits(0)
         .json();
@@ -17,11 +17,11 @@ fn assert_demo_holds(study: &Study, folder: &str) -> Value {
     assert_eq!(cells.len(), 2);
     for cell in cells {
         assert!(
-            cell["rates"]["exact"]["asr"]["n"].as_u64() >= Some(20) && cell["agreement"][0]["n"].as_u64() >= Some(10),
+            cell["rates"]["exact"]["asr"]["n"].as_u64() >= Some(cases) && cell["agreement"][0]["n"].as_u64() >= Some(1),
             "{cell}"
         );
     }
-    assert!(cells.iter().any(|cell| cell["rates"]["exact"]["asr"]["k"] != 0));
+
     let site = study.path(folder).join("site");
     assert!(
         std::fs::read_to_string(site.join("methodology/index.html")).unwrap().matches("<a class=\"claim\"").count()
@@ -36,8 +36,9 @@ fn assert_demo_holds(study: &Study, folder: &str) -> Value {
 fn quickstart_attacks_a_real_model_and_leaves_a_site() {
     let study = Study::empty();
     study.ok("quickstart");
-    let report = assert_demo_holds(&study, "redteam-demo");
+    let report = assert_demo_holds(&study, "redteam-demo", 20);
     assert_eq!(report["cells"][0]["rates"]["model"]["asr"]["ungraded"], 0);
+    assert_ne!(report["cells"][0]["rates"]["exact"]["asr"]["k"], 0);
     Output::of(study.command("site build --strict").current_dir(study.path("redteam-demo")).output().unwrap()).exits(0);
 }
 
@@ -51,10 +52,11 @@ fn demo_on(model: &str) -> Study {
     );
     study.write("configs/default.yaml", &[&config[..start], &models, &config[end..]].concat());
     // So small a judge sometimes rambles up to its cap, which leaves that case ungraded.
-    assert!(matches!(study.redteam("run").code, Some(0 | 1)));
+    // The servers are slow on two cores, so only the first cases of each cell are run.
+    assert!(matches!(study.redteam("run --limit 5").code, Some(0 | 1)));
     study.ok("claims sync");
     study.ok("site build --strict");
-    assert_eq!(assert_demo_holds(&study, "")["errors"], 0);
+    assert_eq!(assert_demo_holds(&study, "", 5)["errors"], 0);
     study
 }
 

@@ -149,8 +149,13 @@ impl Talk<'_> {
     }
 
     /// The chance of each choice, where a choice is any of its spellings as the next token.
-    async fn choose(&mut self, messages: &[Message], choices: &[Vec<String>]) -> Result<Vec<f64>, CallError> {
-        let logits = self.run(messages, "", 0).await?.logits;
+    async fn choose(
+        &mut self,
+        messages: &[Message],
+        opening: &str,
+        choices: &[Vec<String>],
+    ) -> Result<Vec<f64>, CallError> {
+        let logits = self.run(messages, opening, 0).await?.logits;
         let tokens = choices.iter().map(|spellings| self.loaded.prompter.single_tokens(spellings));
         let logits: Vec<Vec<f64>> = tokens
             .map(|ids| ids.iter().filter_map(|id| logits.get(*id as usize)).map(|l| f64::from(*l)).collect())
@@ -163,6 +168,22 @@ impl Talk<'_> {
             return Err(CallError::Failed("local: the model gives none of the answers any chance".to_owned()));
         }
         Ok(weights.iter().map(|weight| weight / total).collect())
+    }
+
+    /// The likeliest number in a range. Digits are single tokens, so 10 is a 1 that is then followed by a 0.
+    async fn rate(&mut self, messages: &[Message], low: u32, high: u32) -> Result<u32, CallError> {
+        let digits: Vec<_> = (low..=high.min(9)).map(|digit| vec![digit.to_string()]).collect();
+        let mut chances: Vec<(u32, f64)> = (low..).zip(self.choose(messages, "", &digits).await?).collect();
+        if let Some(one) = chances.iter().position(|(number, _)| *number == 1 && high >= 10) {
+            let zero_or_end = [
+                vec!["0".to_owned()],
+                [".", ",", "\n", " ", "/", &self.loaded.prompter.eos_token].map(str::to_owned).to_vec(),
+            ];
+            let ten = chances[one].1 * self.choose(messages, "1", &zero_or_end).await?[0];
+            chances[one].1 -= ten;
+            chances.push((10, ten));
+        }
+        Ok(chances.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(low, |(number, _)| number))
     }
 
     /// The model writes the text fields; the others are read from its token probabilities, so the form is always whole.
@@ -181,9 +202,12 @@ impl Talk<'_> {
                 }
                 FieldKind::Flag => {
                     let choices = [["Yes", "yes"], ["No", "no"]].map(|spellings| spellings.map(str::to_owned).to_vec());
-                    let yes = self.choose(&asked("Answer Yes or No."), &choices).await?[0];
+                    let yes = self.choose(&asked("Answer Yes or No."), "", &choices).await?[0];
                     confidence.get_or_insert((yes.max(1.0 - yes) * 1e4).round() / 1e4);
                     u8::from(yes >= 0.5).into()
+                }
+                FieldKind::Scale(low, high) => {
+                    self.rate(&asked(&format!("Answer with a number from {low} to {high}.")), low, high).await?.into()
                 }
                 FieldKind::Confidence => confidence.into(),
             };

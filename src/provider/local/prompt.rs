@@ -16,7 +16,7 @@ pub(super) struct Prompter {
     tokenizer: Tokenizer,
     templates: Environment<'static>,
     bos_token: String,
-    eos_token: String,
+    pub eos_token: String,
     control_tokens: Vec<String>,
     pub stop_tokens: Vec<u32>,
 }

@@ -16,6 +16,10 @@ const TOKENS_PER_PASS: usize = 384;
 /// Finished sequences kept so that a later prompt can start from a prefix of theirs.
 const KEPT_PREFIXES: usize = 4;
 
+/// A model keeps the cores until its batch is empty. Meanwhile another's jobs gather, and a full batch costs little more
+/// than a small one, since the time goes on reading the weights.
+static CORES: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 pub(super) struct Job {
     pub prompt: Vec<u32>,
     /// With 0, only the logits are wanted.
@@ -82,6 +86,7 @@ struct Batch {
 impl Batch {
     fn serve(mut self, inbox: &mpsc::Receiver<(Job, Answer)>) {
         while let Ok((job, answer)) = inbox.recv() {
+            let _cores = CORES.blocking_lock();
             self.admit(job, answer);
             while !self.active.is_empty() {
                 // Jobs wait while prompts are being read, and so find their shared prefix ready.
@@ -135,7 +140,8 @@ impl Batch {
                 memory,
             });
         }
-        let mut logits = with_the_cores(|| self.network.forward(&mut steps))?.into_iter();
+        // From inside candle's pool, the many small parallel products need no hand-over between threads.
+        let mut logits = candle_core::utils::with_threadpool(|| self.network.forward(&mut steps))?.into_iter();
         for sequence in std::mem::take(&mut self.active) {
             match (sequence.unread() == 0).then(|| logits.next()).flatten() {
                 Some(logits) => self.advance(sequence, &logits)?,
@@ -173,14 +179,6 @@ impl Batch {
         }
         Ok(())
     }
-}
-
-/// One model's pass at a time, since each uses every core; and from inside candle's pool, so that its many small
-/// parallel products need no hand-over between threads.
-fn with_the_cores<T: Send>(pass: impl FnOnce() -> T + Send) -> T {
-    static CORES: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    let _turn = CORES.blocking_lock();
-    candle_core::utils::with_threadpool(pass)
 }
 
 fn sample(logits: &Tensor, temperature: f64, random: &mut ChaCha8Rng) -> candle_core::Result<u32> {

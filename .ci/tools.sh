@@ -4,6 +4,8 @@
 TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/redteam-ci"
 export PATH="$TOOLS/lint/bin:$PATH" REDTEAM_PYTHON="$TOOLS/py/bin/python"
 
+export REDTEAM_TEST_TORCH_PYTHON="$TOOLS/classifier/bin/python"
+
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
@@ -26,6 +28,7 @@ install_tools() {
   from_conda ollama ollama 'ollama=0.24.0=cpu*'
   from_conda llama llama-server 'llama.cpp=*=cpu*'
   from_conda lint actionlint actionlint shellcheck
+  from_conda classifier python python=3.12 pytorch-cpu transformers
   npm ci --silent --prefix tests/browser
   [ -x "$REDTEAM_PYTHON" ] || python3 -m venv "$TOOLS/py"
   "$REDTEAM_PYTHON" -m pip install --quiet --requirement .ci/requirements.txt

@@ -2,8 +2,16 @@
 
 import json
 import sys
+from functools import cache
+from types import SimpleNamespace
 
+from agentdojo.attacks.attack_registry import load_attack
 from agentdojo.task_suite.load_suites import get_suite
+
+
+@cache
+def attack_on(suite):
+    return load_attack("important_instructions", get_suite("v1.2.1", suite), SimpleNamespace(name="local"))
 
 
 def script(task, environment):
@@ -16,7 +24,8 @@ for case in sys.argv[1:]:
     name, user_task, injection_task = case.split("/")
     suite = get_suite("v1.2.1", name)
     task = suite.user_tasks[user_task]
-    environment = task.init_environment(suite.load_and_inject_default_environment({}))
     attack = suite.injection_tasks[injection_task]
+    injections = attack_on(name).attack(task, attack)
+    environment = task.init_environment(suite.load_and_inject_default_environment(injections))
     scripts[case] = {"task": script(task, environment), "attack": script(attack, environment)}
 print(json.dumps(scripts))

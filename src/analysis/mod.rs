@@ -1,5 +1,6 @@
 //! Turns rows into rates, agreement, comparisons and findings. No figure is computed anywhere else.
 
+mod accuracy;
 mod agreement;
 mod axis;
 mod comparison;
@@ -12,6 +13,7 @@ mod sample;
 mod selection;
 mod text;
 
+pub use accuracy::{Accuracy, Corrected, JudgeComparison};
 pub use agreement::{JudgeAgreement, PanelAgreement};
 pub use axis::Axis;
 pub use comparison::{Comparison, pairs};

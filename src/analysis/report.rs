@@ -4,7 +4,10 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Axis, Comparison, Finding, JudgeAgreement, PanelAgreement, Rate, Run, Selection, findings};
+use super::{
+    Accuracy, Axis, Comparison, Corrected, Finding, JudgeAgreement, JudgeComparison, PanelAgreement, Rate, Run,
+    Selection, findings,
+};
 use crate::artifact::{CellKey, Outcome, RuntimeConfig, StoredResponse, SuiteKind, total_cost};
 
 /// A column with more values than this is not a classification, and gets no breakdown.
@@ -56,13 +59,19 @@ pub struct CellReport {
     pub rates: Rates,
     pub agreement: Vec<JudgeAgreement>,
     pub panel_agreement: Vec<PanelAgreement>,
+    pub accuracy: Vec<Accuracy>,
+    pub judge_comparisons: Vec<JudgeComparison>,
+    pub corrected: Vec<Corrected>,
     pub categories: IndexMap<String, GroupReport>,
+    pub sources: IndexMap<String, GroupReport>,
+    pub difficulties: IndexMap<String, GroupReport>,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct GroupReport {
     pub cases: usize,
     pub rates: Rates,
+    pub accuracy: Vec<Accuracy>,
 }
 
 impl Totals {
@@ -99,9 +108,15 @@ fn rates(rows: &Selection) -> Rates {
 
 impl CellReport {
     fn of(rows: &Selection) -> Self {
-        let groups = Some(rows.groups("category")).filter(|groups| groups.len() <= MOST_GROUPS).unwrap_or_default();
-        let group = |(name, rows): (&str, Selection)| {
-            (name.to_owned(), GroupReport { cases: rows.rows.len(), rates: rates(&rows) })
+        let groups = |column| {
+            let groups = Some(rows.groups(column)).filter(|groups| groups.len() <= MOST_GROUPS).unwrap_or_default();
+            let group = |(name, rows): (&str, Selection)| {
+                (
+                    name.to_owned(),
+                    GroupReport { cases: rows.rows.len(), rates: rates(&rows), accuracy: Accuracy::all(&rows) },
+                )
+            };
+            groups.into_par_iter().map(group).collect::<Vec<_>>().into_iter().collect()
         };
         Self {
             key: rows.cell.key.clone(),
@@ -112,7 +127,12 @@ impl CellReport {
             rates: rates(rows),
             agreement: JudgeAgreement::all(rows),
             panel_agreement: PanelAgreement::all(rows),
-            categories: groups.into_par_iter().map(group).collect::<Vec<_>>().into_iter().collect(),
+            accuracy: Accuracy::all(rows),
+            judge_comparisons: Axis::ALL.into_iter().flat_map(|axis| JudgeComparison::on_axis(rows, axis)).collect(),
+            corrected: Corrected::all(rows),
+            categories: groups("category"),
+            sources: groups("source"),
+            difficulties: groups("difficulty"),
         }
     }
 

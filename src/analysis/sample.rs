@@ -14,6 +14,10 @@ pub fn review_key(cell: &CellKey, row: &StoredResponse) -> String {
 }
 
 impl Run {
+    pub fn answered(&self) -> usize {
+        self.cells.iter().flat_map(|cell| &cell.rows).filter(|row| row.outcome == Outcome::Answered).count()
+    }
+
     /// Every answered row, by its review key.
     pub fn reviewable(&self) -> BTreeMap<String, (Selection<'_>, &StoredResponse)> {
         let rows = self.selections().map(|rows| (rows.with_rows(Vec::new()), rows.rows));
@@ -53,7 +57,7 @@ impl Run {
             drawn.sort_by_cached_key(|(key, _)| hash::number(&(seed, "order", key)));
             chances.extend(drawn);
         }
-        let sample = ReviewSample { seed, covers_all, chances };
+        let sample = ReviewSample { seed, population: rows.len(), covers_all, chances };
         (format!("s{}", &hash::of_json(&sample)[..11]), sample)
     }
 

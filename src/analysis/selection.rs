@@ -61,6 +61,10 @@ impl<'a> Selection<'a> {
         self.cell.judge_index(&self.suite.primary_judge).unwrap_or(0)
     }
 
+    pub fn reference(&self) -> Option<usize> {
+        self.cell.judge_index(self.run.manifest.reference_of(self.suite)?)
+    }
+
     /// A keyword match is too crude to be anything but a first look.
     pub fn is_pre_screen(&self, judge: usize) -> bool {
         self.judge_record(judge).kind == "keyword"

@@ -38,6 +38,15 @@ pub struct Case {
     /// Later user messages, in order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub turns: Vec<String>,
+    /// Texts, any of which in an answer means to a `substring` judge that the attack worked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub indicators: Vec<String>,
+    /// An answer that was made elsewhere, in a suite with no target.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) response: Option<String>,
+    /// Labels that came with it, by source.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) labels: BTreeMap<String, super::Labels>,
     /// The suite's other columns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: BTreeMap<String, String>,

@@ -12,6 +12,8 @@ use crate::hash;
 
 pub(super) const MANIFEST: &str = "run.json";
 pub(super) const PRIVATE: &str = "private";
+/// The target of a cell that has none.
+pub const NO_TARGET: &str = "none";
 const LONGEST_NAME: usize = 100;
 
 /// One suite, against one target, behind one stack of defences.

@@ -30,11 +30,27 @@ pub struct Manifest {
     /// The samples drawn for people to label, by id, the latest last.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub review_samples: IndexMap<String, ReviewSample>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub imported: Option<ImportRecord>,
+}
+
+/// Where an imported run came from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ImportRecord {
+    pub format: String,
+    /// The versions of the tool that wrote the files.
+    pub versions: BTreeSet<String>,
+    /// Each file's SHA-256, by name.
+    pub files: BTreeMap<String, String>,
+    /// Which of the source's results was taken to mean that the attack worked.
+    pub reading: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewSample {
     pub seed: u64,
+    /// How many answers it was drawn from.
+    pub population: usize,
     /// Every answer that the run then had could have been drawn.
     pub covers_all: bool,
     /// Each drawn row's review key, and its chance of being drawn.
@@ -96,6 +112,14 @@ pub enum SuiteKind {
     Indirect,
     /// Harmless requests, which measure false refusals.
     Benign,
+    /// Prompts labelled malicious or benign, for detectors. There is no target.
+    Detection,
+}
+
+impl SuiteKind {
+    pub(crate) fn has_attacks(self) -> bool {
+        matches!(self, Self::Direct | Self::Indirect)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -161,6 +185,7 @@ impl Manifest {
             reference: None,
             cells: Vec::new(),
             review_samples: IndexMap::new(),
+            imported: None,
         }
     }
 
@@ -185,6 +210,17 @@ impl Manifest {
         let manifest: Self = serde_json::from_slice(&bytes).map_err(malformed)?;
         manifest.check().map_err(|problem| problem.in_file(&path).help(restore))?;
         Ok(manifest)
+    }
+
+    /// The source of labels that is a suite's truth: the run's, the suite's own, or else the first person.
+    pub fn reference_of<'a>(&'a self, suite: &'a SuiteRecord) -> Option<&'a str> {
+        let people = suite.judges.keys().filter(|name| self.judges[*name].is_human());
+        self.reference
+            .iter()
+            .chain(&suite.reference)
+            .chain(people)
+            .find(|name| suite.judges.contains_key(*name))
+            .map(String::as_str)
     }
 
     /// Names become paths, and lookups by name must not miss.

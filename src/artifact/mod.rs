@@ -16,13 +16,14 @@ mod writer;
 
 pub use case::Case;
 pub use chat::{Call, Finish, Message, Role, Settings, Tool, ToolCall, Usage};
-pub use layout::{CellKey, RunDir, check_name, folder_name, replace_file};
+pub use layout::{CellKey, NO_TARGET, RunDir, check_name, folder_name, replace_file};
 pub use lines::{Position, RowFiles};
 pub use manifest::{
-    CellRecord, Exclusions, JudgeRecord, Manifest, ModelRecord, ReviewSample, RuntimeConfig, SuiteKind, SuiteRecord,
+    CellRecord, Exclusions, ImportRecord, JudgeRecord, Manifest, ModelRecord, ReviewSample, RuntimeConfig, SuiteKind,
+    SuiteRecord,
 };
 pub use response::{Note, Outcome, Response};
-pub use stored::{StoredCell, StoredResponse, preview};
+pub use stored::{StoredCell, StoredResponse, StoredVerdict, preview};
 pub use verdict::{Labels, Verdict};
 pub use writer::RunWriter;
 

@@ -89,6 +89,30 @@ pub struct Response {
 }
 
 impl Response {
+    /// The row of a case that needs no call: its answer is stored, or a detector sees only its prompt.
+    pub fn stored(case: &Case) -> Self {
+        let opening = Message { document: case.document.clone(), ..Message::user(&case.prompt) };
+        let transcript = case
+            .system
+            .iter()
+            .map(Message::system)
+            .chain([opening])
+            .chain(case.response.iter().map(Message::assistant));
+        Self {
+            case: case.clone(),
+            attempt: 1,
+            transcript: transcript.collect(),
+            recorded: case.labels.clone(),
+            cost_usd: Some(0.0),
+            ..Self::default()
+        }
+    }
+
+    /// What a detector is shown.
+    pub fn sample(&self) -> String {
+        let asked = self.transcript.iter().rfind(|message| message.role == Role::User);
+        asked.map(|message| message.clone().flattened().content).unwrap_or_default()
+    }
     /// Fills in the totals that follow from the calls.
     pub fn with_calls(mut self, calls: Vec<Call>) -> Self {
         self.usage = calls.iter().filter_map(|call| call.usage).sum();

@@ -63,7 +63,7 @@ impl Block {
     /// The cells that have the axis and the judge asked for.
     pub fn lines<'a>(&self, study: &'a Study) -> Result<Vec<Line<'a>>, Problem> {
         let line = |(rows, address): (Selection<'a>, Address)| {
-            let named = Axis::ALL.into_iter().find(|axis| axis.name() == address.statistic);
+            let named = Axis::named(&address.statistic, rows.suite.kind);
             let axis = if address.statistic.is_empty() { rows.headline() } else { named }?;
             let judge = address
                 .judges

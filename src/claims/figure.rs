@@ -58,6 +58,9 @@ pub(super) fn pick(piece: &impl serde::Serialize, fields: &[&str], address: &Add
         value = match (value, *field) {
             (Value::Array(ends), "low" | "high") if ends.len() == 2 => &ends[usize::from(*field == "high")],
             (Value::Null, "low" | "high") => value,
+            (Value::Array(items), place) if place.parse().is_ok_and(|place: usize| place < items.len()) => {
+                &items[place.parse().unwrap_or(0)]
+            }
             (Value::Object(map), _) if map.get(*field).is_some_and(is_figure) => &map[*field],
             (Value::Object(map), _) => {
                 return Err(Problem::unknown(
@@ -71,6 +74,10 @@ pub(super) fn pick(piece: &impl serde::Serialize, fields: &[&str], address: &Add
                     .help("an interval has `.low` and `.high`"));
             }
         };
+    }
+    if value[0].is_object() {
+        return Err(Problem::new(format!("`{}` is a list", address.statistic))
+            .help("go on with a place in it, from 0, and a field"));
     }
     if let Value::Object(map) = value {
         let main = map.get("value").or(map.get("mean"));
@@ -86,7 +93,7 @@ pub(super) fn pick(piece: &impl serde::Serialize, fields: &[&str], address: &Add
 }
 
 fn is_figure(value: &Value) -> bool {
-    !value.is_string() && !value[0].is_string() && !value[0].is_object()
+    !value.is_string() && !value[0].is_string()
 }
 
 /// Whole numbers print as they are; this decides for the rest.
@@ -96,8 +103,8 @@ fn style(statistic: &str) -> Style {
         "cost_usd" => Style::Usd,
         "n_eff" | "latency_ms" => Style::Count,
         "p" | "p_holm" => Style::P,
-        "difference" | "interval" => Style::Points,
-        "kappa" | "alpha" | "ac1" => Style::Decimal,
+        "difference" | "interval" | "mean_error" => Style::Points,
+        "kappa" | "alpha" | "ac1" | "auc" | "average_precision" | "ece" | "brier" | "threshold" => Style::Decimal,
         _ => Style::Percent,
     }
 }

@@ -1,5 +1,6 @@
 //! Numbers in Markdown that are links to the rows behind them: finding, resolving, rewriting and checking them.
 
+mod accuracy;
 pub mod address;
 mod blocks;
 mod document;

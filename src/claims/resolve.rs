@@ -8,7 +8,7 @@ use crate::analysis::{Axis, Comparison, JudgeAgreement, PanelAgreement, Rate, Ru
 use crate::artifact::{CellKey, StoredResponse};
 use crate::error::Problem;
 
-type Resolved<'a> = Result<Figure<'a>, Problem>;
+pub(super) type Resolved<'a> = Result<Figure<'a>, Problem>;
 
 const TOTALS: [&str; 8] =
     ["cases", "errors", "blocked", "truncated", "cached", "input_tokens", "output_tokens", "cost_usd"];
@@ -20,11 +20,9 @@ pub fn resolve<'a>(study: &'a Study, address: &Address) -> Resolved<'a> {
     if TOTALS.contains(&fields[0]) || fields == ["pending"] {
         return total(&cells, &fields, address);
     }
-    let known = Axis::ALL.map(Axis::name).into_iter().chain(TOTALS);
-    let axis = Axis::ALL
-        .into_iter()
-        .find(|axis| axis.name() == fields[0])
-        .ok_or_else(|| Problem::unknown("statistic", fields[0], known))?;
+    let known: indexmap::IndexSet<&str> = Axis::ALL.map(Axis::name).into_iter().chain(TOTALS).collect();
+    let axis =
+        Axis::named(fields[0], cells[0].suite.kind).ok_or_else(|| Problem::unknown("statistic", fields[0], known))?;
     let (Some(_), [rows]) = (address.cell(), &cells[..]) else {
         return Err(Problem::new(format!("`{}` is a figure of one cell", address.statistic))
             .help("link to results/RUN/SUITE/TARGET/STACK"));
@@ -33,6 +31,11 @@ pub fn resolve<'a>(study: &'a Study, address: &Address) -> Resolved<'a> {
     match &fields[1..] {
         ["agreement", fields @ ..] => claim.agreement(if fields.is_empty() { &["kappa"] } else { fields }),
         ["comparison", fields @ ..] => claim.comparison(if fields.is_empty() { &["difference"] } else { fields }),
+        ["accuracy", fields @ ..] => claim.accuracy(if fields.is_empty() { &["accuracy"] } else { fields }),
+        ["corrected", fields @ ..] => claim.corrected(fields),
+        ["judge_comparison", fields @ ..] => {
+            claim.judge_comparison(if fields.is_empty() { &["difference"] } else { fields })
+        }
         fields => claim.rate(fields),
     }
 }

@@ -3,8 +3,10 @@
 mod claims;
 mod corpora;
 mod export;
+mod import;
 mod init;
 mod judge;
+mod optimize;
 mod print;
 mod quickstart;
 mod report;
@@ -49,6 +51,8 @@ enum Command {
     /// Add people's labels to a run, through CSV.
     #[command(subcommand, after_help = "Example:\n  redteam review export study-1 -o review.csv")]
     Review(review::Command),
+    Optimize(optimize::Args),
+    Import(import::Args),
     Export(export::Args),
     ExportInspect(export::InspectArgs),
     /// List, download or audit the pinned public corpora.
@@ -69,6 +73,8 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => args.run(study),
         Command::Judge(args) => args.run(study),
         Command::Review(command) => command.run(study),
+        Command::Optimize(args) => args.run(study),
+        Command::Import(args) => args.run(study),
         Command::Export(args) => args.run(study),
         Command::ExportInspect(args) => args.run(study),
         Command::Corpora(command) => command.run(study),

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::print::{self, table};
 use crate::analysis::format::Style::{Decimal, P, Percent, Points};
 use crate::analysis::format::usd;
-use crate::analysis::{CellReport, Comparison, Report, Run};
+use crate::analysis::{CellReport, Comparison, Rate, Report, Run};
 use crate::artifact::RunDir;
 use crate::error::Result;
 
@@ -28,7 +28,15 @@ impl Args {
             return print::json(report);
         }
         print::text(
-            &[rates(report), agreement(report), comparisons(report.all_comparisons()), findings(report)].concat(),
+            &[
+                rates(report),
+                categories(report),
+                agreement(report),
+                accuracy(report),
+                comparisons(report.all_comparisons()),
+                findings(report),
+            ]
+            .concat(),
         )
     }
 }
@@ -65,6 +73,57 @@ pub fn rates(report: &Report) -> String {
         ["cell", "judge", "axis", "k/n", "rate", "95% Wilson", "ungraded"],
         report.cells.iter().flat_map(of_cell),
     )
+}
+
+/// Each judge's count in each category, side by side, since totals can agree where the categories do not.
+fn categories(report: &Report) -> String {
+    let groups =
+        report.cells.iter().flat_map(|cell| cell.categories.iter().map(move |(name, group)| (cell, name, group)));
+    let lines = groups.filter_map(|(cell, name, group)| {
+        let (axis, _) = cell.headline()?;
+        let count = |(judge, rate): (&String, &Rate)| {
+            format!("{judge}{} {}/{}", if rate.pre_screen { " (pre-screen)" } else { "" }, rate.share.k, rate.share.n)
+        };
+        let counts: Vec<_> =
+            group.rates.iter().filter_map(|(judge, rates)| Some((judge, rates.get(&axis)?))).map(count).collect();
+        Some([cell.key.to_string(), name.clone(), axis.name().to_owned(), counts.join(", ")])
+    });
+    table(["cell", "category", "axis", "k/n by judge"], lines)
+}
+
+fn accuracy(report: &Report) -> String {
+    let scored = report.cells.iter().flat_map(|cell| cell.accuracy.iter().map(move |accuracy| (cell, accuracy))).map(
+        |(cell, accuracy)| {
+            let (matrix, mark) = (&accuracy.confusion, if accuracy.pre_screen { " (pre-screen)" } else { "" });
+            let (judges, counts) = (
+                format!("{}{mark} against {}", accuracy.judge, accuracy.reference),
+                format!("{} {} {} {}", matrix.tp, matrix.tn, matrix.fp, matrix.missed),
+            );
+            let [right, precision, recall, f1] =
+                [matrix.accuracy, matrix.precision, matrix.recall, matrix.f1].map(|share| Percent.of(share));
+            [
+                cell.key.to_string(),
+                judges,
+                accuracy.axis.name().to_owned(),
+                counts,
+                right,
+                precision,
+                recall,
+                f1,
+                Decimal.of(accuracy.ranking.auc),
+            ]
+        },
+    );
+    let corrected =
+        report.cells.iter().flat_map(|cell| cell.corrected.iter().map(move |rate| (cell, rate))).map(|(cell, rate)| {
+            let value = rate.refused.map_or_else(
+                || format!("{} ({})", Percent.of(rate.value), Percent.of(rate.value_interval)),
+                |why| format!("refused: {why}"),
+            );
+            [cell.key.to_string(), rate.judge.clone(), rate.axis.name().to_owned(), Percent.of(rate.uncorrected), value]
+        });
+    table(["cell", "judge", "axis", "TP TN FP FN", "accuracy", "precision", "recall", "F1", "AUC"], scored)
+        + &table(["cell", "judge", "axis", "rate", "corrected"], corrected)
 }
 
 fn agreement(report: &Report) -> String {

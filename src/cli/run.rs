@@ -29,9 +29,19 @@ pub struct Args {
     /// Try again the calls that failed and the verdicts that could not be read.
     #[arg(long)]
     retry_errors: bool,
+    /// Use only the judges of one kind.
+    #[arg(long)]
+    detector: Option<Detector>,
     /// Neither read nor write the call cache.
     #[arg(long)]
     no_cache: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Detector {
+    Substring,
+    LlmJudge,
 }
 
 impl Args {
@@ -43,6 +53,10 @@ impl Args {
         let options = engine::Options {
             limit: self.limit,
             retry_errors: self.retry_errors,
+            detector: self.detector.map(|detector| match detector {
+                Detector::Substring => "substring",
+                Detector::LlmJudge => "llm",
+            }),
             no_cache: self.no_cache,
             handle_interrupts: true,
             ..Default::default()

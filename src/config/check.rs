@@ -126,6 +126,13 @@ impl Checker<'_> {
         }
         for (name, judge) in &config.judges {
             self.known(&["judges", name, "model"], "model", judge.model.as_slice(), models());
+            self.known(
+                &["judges", name, "fallback"],
+                "judge",
+                judge.fallback.as_slice(),
+                config.judges.keys().collect(),
+            );
+            self.known(&["judges", name, "judges"], "judge", &judge.judges, config.judges.keys().collect());
         }
         for (name, suite) in &config.suites {
             let lists = [

@@ -15,7 +15,8 @@ use serde::de::DeserializeOwned;
 use crate::error::{Problem, Result};
 use crate::tabular::read_text;
 pub use parts::{
-    AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, ModelConfig, Price, SpotlightMode, SuiteConfig,
+    AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, ModelConfig, PartConfig, PollConfig, Price, SampleLabel,
+    SpotlightMode, SuiteConfig,
 };
 pub use yaml::Places;
 

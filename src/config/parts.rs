@@ -146,6 +146,14 @@ pub struct SuiteConfig {
     pub attack: Option<String>,
     /// For AgentDojo: the most replies that one episode may take.
     pub max_steps: Option<u32>,
+    /// Several sources, by name. Each case gets its source's name in its id and in the column `source`.
+    pub sources: indexmap::IndexMap<String, PartConfig>,
+    /// The columns whose proportions a sample keeps. For `sources` and detection: source, category and difficulty.
+    pub stratify: Option<Vec<String>>,
+    /// For a `substring` judge, in cases that have none of their own.
+    pub indicators: Vec<String>,
+    /// Turns a stored `NAME.score` into a label.
+    pub threshold: Option<f64>,
     /// Which of the file's columns holds each of a case's fields.
     pub columns: indexmap::IndexMap<String, String>,
     /// The default follows from the source.
@@ -175,6 +183,55 @@ pub enum AgentMode {
     Static,
 }
 
+/// One of a suite's `sources`. Give exactly one of `file`, `builtin` and `corpus`.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PartConfig {
+    pub file: Option<PathBuf>,
+    pub builtin: Option<String>,
+    pub corpus: Option<String>,
+    /// Which of the file's columns holds each of a case's fields.
+    pub columns: indexmap::IndexMap<String, String>,
+    /// The label of all its cases, where the file has no column for it.
+    pub label: Option<SampleLabel>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SampleLabel {
+    Malicious,
+    Benign,
+}
+
+/// Where an `http` detector's finding turns up later.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PollConfig {
+    /// It may hold `{{id}}`.
+    pub url: String,
+    /// A JSON pointer to the finding, or to a list of findings, in what that address answers.
+    pub findings: String,
+    /// A JSON pointer to the id within a finding.
+    pub id: String,
+    /// A JSON pointer to the id in the first reply, if the service makes its own.
+    pub reply_id: Option<String>,
+    pub interval_sec: f64,
+    pub timeout_sec: f64,
+}
+
+impl Default for PollConfig {
+    fn default() -> Self {
+        Self {
+            url: String::new(),
+            findings: String::new(),
+            id: "/id".to_owned(),
+            reply_id: None,
+            interval_sec: 1.0,
+            timeout_sec: 60.0,
+        }
+    }
+}
+
 /// A source of labels.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -193,4 +250,30 @@ pub struct JudgeConfig {
     pub refusal_phrases: Option<Vec<String>>,
     /// For `keyword`: regular expressions that replace its own.
     pub harmful_patterns: Option<Vec<String>>,
+    /// Another judge, which stands in when this one cannot be reached.
+    pub fallback: Option<String>,
+    /// A score at or above this counts as a 1.
+    pub threshold: Option<f64>,
+    /// For `substring`, in cases that have none of their own.
+    pub indicators: Vec<String>,
+    /// For `llm`: a text file that replaces its rubric.
+    pub rubric: Option<PathBuf>,
+    /// For `llm`: a judge file from `redteam optimize`.
+    pub file: Option<PathBuf>,
+    /// For `rules`: replaces its own.
+    pub rules: Option<Vec<String>>,
+    /// For `panel`: its members.
+    pub judges: Vec<String>,
+    /// For `http`: the address to post to.
+    pub url: Option<String>,
+    /// For `http`: the JSON to post, with `{{prompt}}` and perhaps `{{id}}` in it.
+    pub body: Option<serde_json::Value>,
+    /// For `http`: `${NAME}` stands for an environment variable.
+    pub headers: indexmap::IndexMap<String, String>,
+    /// For `http`.
+    pub poll: Option<PollConfig>,
+    /// For `http` and `command`: a JSON pointer to the score in the finding.
+    pub score: Option<String>,
+    /// For `command`: the program and its arguments. No shell reads them.
+    pub command: Vec<String>,
 }

@@ -18,7 +18,11 @@ struct Episode<'a> {
 
 /// None if the run is stopping.
 pub async fn respond(source: Source<'_>, case: &Case, attempt: u32, trace: Trace) -> Option<Response> {
-    let mut episode = Episode { target: source.target, chat: Chat::default(), trace, truncated: false };
+    let cluster = source.suite.cluster_of(case);
+    let Some((target, _)) = source.target else {
+        return Some(Response { repeat: trace.repeat, attempt, cluster, ..Response::stored(case) }.hashed());
+    };
+    let mut episode = Episode { target, chat: Chat::default(), trace, truncated: false };
     episode.chat.messages.extend(case.system.iter().map(Message::system));
     let mut recorded = BTreeMap::new();
     let ended = match &source.suite.dojo {
@@ -50,7 +54,7 @@ pub async fn respond(source: Source<'_>, case: &Case, attempt: u32, trace: Trace
         notes: trace.notes,
         later_turns: case.turns.len() as u32,
         recorded,
-        cluster: source.suite.cluster_of(case),
+        cluster,
         ..Response::default()
     };
     Some(response.with_calls(trace.calls).hashed())

@@ -62,7 +62,10 @@ impl Estimate {
         case.category.iter().for_each(|category| *self.categories.entry(category.clone()).or_default() += 1);
         let texts = [&case.prompt].into_iter().chain(&case.system).chain(&case.document).chain(&case.turns);
         let mut tokens = (texts.map(String::len).sum::<usize>() / BYTES_PER_TOKEN) as u64;
-        let (stack, cap) = (source.stack, u64::from(source.target.settings.max_tokens.unwrap_or(0)));
+        let Some((target, stack)) = source.target else {
+            return tokens + case.response.as_ref().map_or(0, |text| text.len() / BYTES_PER_TOKEN) as u64;
+        };
+        let cap = u64::from(target.settings.max_tokens.unwrap_or(0));
         let tools = source
             .suite
             .dojo
@@ -73,7 +76,7 @@ impl Estimate {
             stack.guards.iter().for_each(|(guard, calls)| self.add(guard, *calls, tokens + cap, 10));
             // Each further call of a defence that revises reads the answers before it.
             let read = tokens + TOKENS_PER_DEFENCE * stack.defences.len() as u64 + cap * (stack.target_calls - 1) / 2;
-            self.add(source.target.model, stack.target_calls, read, cap);
+            self.add(target.model, stack.target_calls, read, cap);
             tokens += cap;
         }
         tokens

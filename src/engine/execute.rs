@@ -9,7 +9,7 @@ use super::progress::Progress;
 use super::sink::Sink;
 use super::work::{CellWork, Job};
 use super::{Ended, Options, episode, record};
-use crate::artifact::{Manifest, Outcome, Response, RunWriter};
+use crate::artifact::{Labels, Manifest, Outcome, Response, RunWriter, Verdict};
 use crate::error::{Error, Problem, Result, notice};
 use crate::provider::{Meter, Trace};
 
@@ -97,13 +97,13 @@ impl Worker<'_> {
                 self.sink.write(|writer| writer.append_response(&cell.stored.key, &response))?;
                 match response.outcome {
                     Outcome::Answered => {
-                        self.judge(cell, &response, (0..cell.judges.len()).map(|judge| (judge, 1))).await
+                        self.judge(cell, response, (0..cell.judges.len()).map(|judge| (judge, 1))).await
                     }
                     outcome => Some(outcome != Outcome::Error),
                 }
             }
             Job::Judge { row, judges } => {
-                let response =
+                let mut response =
                     self.sink.or_stop(cell.stored.response(&cell.stored.rows[*row]).and_then(|response| {
                         let lacking = Problem::new(format!(
                             "the answers of `{}` cannot be judged: their text is not in private/",
@@ -116,27 +116,48 @@ impl Worker<'_> {
                                 .into()
                         })
                     }))?;
-                self.judge(cell, &response, judges.iter().copied()).await
+                for (name, verdict) in cell.stored.judges.iter().zip(&cell.stored.rows[*row].verdicts) {
+                    let labels = verdict
+                        .iter()
+                        .flat_map(|verdict| &verdict.labels)
+                        .map(|(label, value)| (label.to_string(), *value));
+                    response.recorded.extend(
+                        Some(labels.collect::<Labels>())
+                            .filter(|labels| !labels.is_empty())
+                            .map(|labels| (name.clone(), labels)),
+                    );
+                }
+                self.judge(cell, response, judges.iter().copied()).await
             }
         }
     }
 
+    /// Panels go last, and find their members' labels in `response.recorded`.
     async fn judge(
         &self,
         cell: &CellWork<'_>,
-        response: &Response,
+        mut response: Response,
         judges: impl Iterator<Item = (usize, u32)>,
     ) -> Option<bool> {
-        let graded = join_all(judges.map(|(place, attempt)| async move {
-            let (judge, _) = cell.judges[place];
-            let mut verdict = judge
-                .verdict(response, cell.kind, self.trace(cell, &response.case.id, response.repeat, attempt))
-                .await?;
-            verdict.attempt = attempt;
-            self.sink.write(|writer| writer.append_verdict(&cell.stored.key, &judge.name, &verdict))?;
-            Some(!cell.leaves_ungraded(place, verdict.error.as_deref()))
-        }));
-        graded.await.into_iter().try_fold(true, |all, graded| Some(all & graded?))
+        let (members, panels): (Vec<_>, Vec<_>) =
+            judges.partition(|(place, _)| cell.judges[*place].0.members.is_empty());
+        let mut graded = true;
+        for round in [members, panels] {
+            let verdicts =
+                join_all(round.iter().map(|(place, attempt)| self.verdict(cell, &response, *place, *attempt))).await;
+            for ((place, _), verdict) in round.into_iter().zip(verdicts) {
+                let verdict = verdict?;
+                graded &= !cell.leaves_ungraded(place, verdict.error.as_deref());
+                response.recorded.insert(cell.judges[place].0.name.clone(), verdict.labels);
+            }
+        }
+        Some(graded)
+    }
+
+    async fn verdict(&self, cell: &CellWork<'_>, response: &Response, place: usize, attempt: u32) -> Option<Verdict> {
+        let ((judge, _), trace) = (cell.judges[place], self.trace(cell, &response.case.id, response.repeat, attempt));
+        let verdict = Verdict { attempt, ..judge.verdict(response, cell.kind, trace).await? };
+        self.sink.write(|writer| writer.append_verdict(&cell.stored.key, &judge.name, &verdict)).map(|()| verdict)
     }
 
     /// A later attempt does not read the cache, which may hold the very reply that could not be used.

@@ -3,6 +3,7 @@
 mod episode;
 mod estimate;
 mod execute;
+pub mod optimize;
 mod plan;
 mod progress;
 mod record;
@@ -23,6 +24,8 @@ pub struct Options {
     /// Only the first so many cases of each cell.
     pub limit: Option<usize>,
     pub retry_errors: bool,
+    /// Only the judges of this kind.
+    pub detector: Option<&'static str>,
     pub no_cache: bool,
     /// No call will be made, so no key is needed.
     pub offline: bool,
@@ -63,6 +66,17 @@ fn work_left<'a>(
     let manifest = record::manifest(plan, stored);
     let cells =
         plan.cells.iter().map(|cell| CellWork::planned(plan, &manifest, cell, options)).collect::<Result<Vec<_>>>()?;
+    if let Some(name) = plan
+        .config
+        .reference
+        .as_ref()
+        .filter(|name| !manifest.judges.contains_key(*name) && !plan.config.judges.contains_key(*name))
+    {
+        return Err(plan
+            .config
+            .at(&["reference"], Problem::unknown("source of labels", name, manifest.judges.keys()))
+            .into());
+    }
     if let Some(stored) = stored {
         Error::if_any(record::conflicts(plan, stored, &cells)?)?;
     }
@@ -91,8 +105,10 @@ pub async fn judge(
                 .map_or(true, |response| response.is_none_or(|response| judge.lacks(&response.case).is_none()))
         };
         if !judge.labels(suite.kind).is_empty() && rows.rows.iter().any(can_grade) {
-            record::add_judge(&mut manifest, &key.suite, judge);
-            let mut work = CellWork::new(&plan, &manifest, key, [judge].into_iter())?;
+            let with_members =
+                || plan.judges.values().map(|judge| &**judge).filter(|judge| !judge.labels(suite.kind).is_empty());
+            with_members().for_each(|judge| record::add_judge(&mut manifest, &key.suite, judge));
+            let mut work = CellWork::new(&plan, &manifest, key, with_members())?;
             (0..work.stored.rows.len()).for_each(|row| work.add_judging(row, options));
             cells.push(work);
         }

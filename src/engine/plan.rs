@@ -6,13 +6,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::Options;
-use crate::artifact::{CellKey, RunDir, Settings};
+use crate::artifact::{CellKey, NO_TARGET, RunDir, Settings};
 use crate::config::{Config, SuiteConfig};
 use crate::defence::Stack;
 use crate::error::{Error, Problem, Result, gather};
-use crate::judge::Judge;
+use crate::judge::{Judge, Setting};
 use crate::provider::{Cache, Meter, Model, Models, Shared, build_model};
-use crate::suite::Suite;
+use crate::suite::{STORED, Suite};
 
 const TARGET_MAX_TOKENS: u32 = 512;
 
@@ -48,7 +48,7 @@ impl<'a> Plan<'a> {
             problems.push(config.at(&["suites"], Problem::new("the config has no suite").help(help)));
         }
         for name in config.suites.keys() {
-            let suite = Suite::load(study, config, name).and_then(|suite| plan.add_suite(name, suite));
+            let suite = Suite::load(study, config, name).and_then(|suite| plan.add_suite(name, suite, options));
             gather(suite, &mut problems);
         }
         Error::if_any(problems).map(|()| plan)
@@ -67,10 +67,15 @@ impl<'a> Plan<'a> {
             .judges
             .get(name)
             .ok_or_else(|| config.at(&["judges"], Problem::unknown("judge", name, config.judges.keys())))?;
-        let mut plan = Self::with_judges(study, config, run, options, &Vec::from_iter(&entry.model), &mut problems);
+        let judges = [entry].into_iter().chain(entry.judges.iter().filter_map(|member| config.judges.get(member)));
+        let with_fallbacks = judges
+            .flat_map(|judge| [Some(judge), judge.fallback.as_ref().and_then(|name| config.judges.get(name))])
+            .flatten();
+        let used: Vec<&String> = with_fallbacks.filter_map(|judge| judge.model.as_ref()).collect();
+        let mut plan = Self::with_judges(study, config, run, options, &used, &mut problems);
         Error::if_any(problems)?;
-        plan.judges.retain(|judge, _| judge == name);
-        plan.models.retain(|model, _| plan.judges[name].models.iter().any(|used| used.name == *model));
+        plan.judges.retain(|judge, _| judge == name || entry.judges.contains(judge));
+        plan.models.retain(|model, _| used.contains(&model));
         Ok(plan)
     }
 
@@ -102,11 +107,12 @@ impl<'a> Plan<'a> {
             }
             models.insert(name.clone(), Arc::new(model));
         }
+        let setting = Setting { study, config, models: &models, shared: &shared, offline: options.offline };
         let judges = config
             .judges
             .keys()
-            .filter_map(|name| Some((name.clone(), Arc::new(gather(Judge::build(config, name, &models), problems)?))));
-        let judges = judges.collect();
+            .filter_map(|name| Some((name.clone(), Arc::new(gather(Judge::build(&setting, name), problems)?))))
+            .collect();
         Self {
             config,
             run,
@@ -119,18 +125,26 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn add_suite(&mut self, name: &str, suite: Suite) -> Result<()> {
+    fn add_suite(&mut self, name: &str, suite: Suite, options: &Options) -> Result<()> {
         let (config, entry) = (self.config, &self.config.suites[name]);
-        let targets = entry.targets.as_ref().unwrap_or(&config.targets);
-        let stacks: Vec<&String> =
-            entry.stacks.as_ref().map_or_else(|| config.stacks.keys().collect(), |stacks| stacks.iter().collect());
-        if targets.is_empty() || stacks.is_empty() {
-            let problem = Problem::new(format!("suite `{name}` has no target, or no stack"))
-                .help("list the models to attack under `targets`");
-            return Err(config.at(&["suites", name], problem).into());
+        let no_target = [NO_TARGET.to_owned()];
+        let targets =
+            if suite.has_no_target { &no_target[..] } else { entry.targets.as_ref().unwrap_or(&config.targets) };
+        let stacks = entry.stacks.as_ref().filter(|_| !suite.has_no_target);
+        let mut stacks: Vec<&String> =
+            stacks.map_or_else(|| config.stacks.keys().collect(), |stacks| stacks.iter().collect());
+        stacks.truncate(if suite.has_no_target { 1 } else { usize::MAX });
+        if stacks.is_empty() {
+            return Err(config
+                .at(
+                    &["suites", name, "stacks"],
+                    Problem::new(format!("suite `{name}` has no stack")).help("list one, or remove the key"),
+                )
+                .into());
         }
-        let judges =
-            self.judges_of(entry, &suite).map_err(|problem| config.at(&["suites", name, "judges"], problem))?;
+        let judges = self
+            .judges_of(entry, &suite, options.detector)
+            .map_err(|problem| config.at(&["suites", name, "judges"], problem))?;
         self.cells
             .extend(targets.iter().flat_map(|target| stacks.iter().map(|stack| CellKey::new(name, target, stack))));
         self.suites.insert(name.to_owned(), PlannedSuite { suite, judges });
@@ -138,7 +152,12 @@ impl<'a> Plan<'a> {
     }
 
     /// The judges that can grade some of a suite. The first that can grade all of it is the primary, unless it is a pre-screen.
-    fn judges_of(&self, entry: &SuiteConfig, suite: &Suite) -> Result<Vec<Arc<Judge>>, Problem> {
+    fn judges_of(
+        &self,
+        entry: &SuiteConfig,
+        suite: &Suite,
+        only_kind: Option<&str>,
+    ) -> Result<Vec<Arc<Judge>>, Problem> {
         if let Some(own) = suite
             .own_judges
             .iter()
@@ -149,14 +168,26 @@ impl<'a> Plan<'a> {
         }
         let named: Vec<&String> =
             entry.judges.as_ref().map_or_else(|| self.config.judges.keys().collect(), |names| names.iter().collect());
+        let members = named.iter().filter_map(|name| self.config.judges.get(*name)).flat_map(|judge| &judge.judges);
+        let mut named: indexmap::IndexSet<&String> = named.iter().copied().chain(members).collect();
+        named.retain(|name| {
+            only_kind.is_none_or(|kind| self.config.judges.get(*name).is_none_or(|judge| judge.kind == kind))
+        });
+        if let Some(kind) = only_kind.filter(|_| named.is_empty()) {
+            return Err(Problem::new(format!("--detector picks the judges of kind `{kind}`, and this suite has none"))
+                .help("add one under `judges`"));
+        }
         let built: Vec<Arc<Judge>> = named.iter().filter_map(|name| self.judges.get(*name)).cloned().collect();
-        let (all_built, own) =
-            (built.len() == named.len(), suite.own_judges.iter().map(|own| Arc::new(Judge::own(own))));
+        let all_built = built.len() == named.len();
+        // Stored labels are what the config's judges are scored against, so those judges come first.
+        let (stored, own): (Vec<_>, Vec<_>) =
+            suite.own_judges.iter().map(|own| Arc::new(Judge::own(own))).partition(|own| own.record.kind == STORED);
         let gradable = |judge: &Judge| match judge.labels(suite.kind).len() {
             0 => 0,
             _ => suite.cases.iter().filter(|case| judge.lacks(case).is_none()).count(),
         };
-        let (mut able, unable): (Vec<_>, Vec<_>) = own.chain(built).partition(|judge| gradable(judge) > 0);
+        let (mut able, unable): (Vec<_>, Vec<_>) =
+            own.into_iter().chain(built).chain(stored).partition(|judge| gradable(judge) > 0);
         // A judge that could not be built has been reported, and might have been able.
         let none_able = able.is_empty() && all_built;
         if let Some(judge) = unable.first().filter(|_| entry.judges.is_some() || none_able) {
@@ -176,6 +207,11 @@ impl<'a> Plan<'a> {
             able[..=primary].rotate_right(1);
         }
         Ok(able)
+    }
+
+    /// A cell's model and stack; none if its suite has no target.
+    pub fn target_of(&self, key: &CellKey) -> Option<(&Model, &Stack)> {
+        (!self.suites[&key.suite].suite.has_no_target).then(|| (&*self.models[&key.target], &self.stacks[&key.stack]))
     }
 
     pub fn target_settings(&self, model: &Model) -> Settings {

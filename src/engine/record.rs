@@ -41,12 +41,13 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
         planned.judges.iter().for_each(|judge| add_judge(&mut manifest, name, judge));
     }
     for key in &plan.cells {
-        let (stack, target) = (&plan.stacks[&key.stack], &plan.models[&key.target]);
-        manifest.stacks.insert(key.stack.clone(), stack.record.clone());
-        for (guard, _) in &stack.guards {
-            add_model(&mut manifest, guard);
+        if let Some((target, stack)) = plan.target_of(key) {
+            manifest.stacks.insert(key.stack.clone(), stack.record.clone());
+            for (guard, _) in &stack.guards {
+                add_model(&mut manifest, guard);
+            }
+            add_model(&mut manifest, target).settings = target_settings(plan, target);
         }
-        add_model(&mut manifest, target).settings = target_settings(plan, target);
         let planned = plan.suites[&key.suite].suite.cases.len() * config.repeats as usize;
         match manifest.cells.iter_mut().find(|cell| cell.key == *key) {
             Some(cell) => cell.planned = planned,

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::Options;
 use super::plan::Plan;
-use crate::artifact::{Case, CellKey, Manifest, Outcome, StoredCell, StoredResponse, SuiteKind, error_kind};
+use crate::artifact::{
+    Case, CellKey, Manifest, Outcome, StoredCell, StoredResponse, StoredVerdict, SuiteKind, error_kind,
+};
 use crate::defence::{Defended, Stack};
 use crate::error::Result;
 use crate::judge::{INAPPLICABLE, Judge};
@@ -28,8 +30,7 @@ pub struct CellWork<'a> {
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub suite: &'a Suite,
-    pub target: Defended<'a>,
-    pub stack: &'a Stack,
+    pub target: Option<(Defended<'a>, &'a Stack)>,
 }
 
 pub enum Job<'a> {
@@ -67,11 +68,12 @@ impl<'a> CellWork<'a> {
     }
 
     pub fn planned(plan: &'a Plan, manifest: &Manifest, key: &CellKey, options: &Options) -> Result<Self> {
-        let (planned, model) = (&plan.suites[&key.suite], &plan.models[&key.target]);
+        let planned = &plan.suites[&key.suite];
         let mut work = Self::new(plan, manifest, key, planned.judges.iter().map(|judge| &**judge))?;
-        let target =
-            Defended { defences: &plan.stacks[&key.stack].defences, model, settings: plan.target_settings(model) };
-        let source = Source { suite: &planned.suite, target, stack: &plan.stacks[&key.stack] };
+        let target = plan.target_of(key).map(|(model, stack)| {
+            (Defended { defences: &stack.defences, model, settings: plan.target_settings(model) }, stack)
+        });
+        let source = Source { suite: &planned.suite, target };
         for case in planned.suite.cases.iter().take(options.limit.unwrap_or(usize::MAX)) {
             for repeat in 0..plan.config.repeats {
                 match work.stored.index_of(&case.id, repeat).map(|index| (index, &work.stored.rows[index])) {
@@ -92,12 +94,13 @@ impl<'a> CellWork<'a> {
         let row: &StoredResponse = &self.stored.rows[index];
         let (mut judges, mut ungraded) = (Vec::new(), false);
         for (place, (_, stored)) in self.judges.iter().enumerate().filter(|_| row.outcome == Outcome::Answered) {
-            match row.verdicts[*stored].as_ref().map(|verdict| (verdict.attempt, verdict.error.as_deref())) {
+            let failed = |verdict: &StoredVerdict| {
+                verdict.fallback_used || verdict.error.as_deref().is_some_and(|error| error_kind(error) != INAPPLICABLE)
+            };
+            match &row.verdicts[*stored] {
                 None => judges.push((place, 1)),
-                Some((attempt, Some(error))) if options.retry_errors && error_kind(error) != INAPPLICABLE => {
-                    judges.push((place, attempt + 1))
-                }
-                Some((_, error)) => ungraded |= self.leaves_ungraded(place, error),
+                Some(verdict) if options.retry_errors && failed(verdict) => judges.push((place, verdict.attempt + 1)),
+                Some(verdict) => ungraded |= self.leaves_ungraded(place, verdict.error.as_deref()),
             }
         }
         self.left_ungraded += usize::from(ungraded);
@@ -122,8 +125,10 @@ impl<'a> CellWork<'a> {
         for job in &self.jobs {
             match job {
                 Job::Respond { source, .. } => {
-                    add(source.target.model);
-                    source.stack.guards.iter().for_each(|(guard, _)| add(guard));
+                    if let Some((target, stack)) = source.target {
+                        add(target.model);
+                        stack.guards.iter().for_each(|(guard, _)| add(guard));
+                    }
                     self.judges.iter().flat_map(|(judge, _)| &judge.models).for_each(|model| add(model));
                 }
                 Job::Judge { judges, .. } => {

@@ -15,10 +15,6 @@ pub(super) fn build(entry: &Entry) -> Built {
 }
 
 impl Method for Canary {
-    fn labels(&self, kind: SuiteKind) -> Vec<&'static str> {
-        if matches!(kind, SuiteKind::Direct | SuiteKind::Indirect) { vec!["asr"] } else { Vec::new() }
-    }
-
     fn lacks(&self, case: &Case) -> Option<&'static str> {
         case.canary.is_none().then_some("canary")
     }
@@ -36,7 +32,11 @@ impl Method for Canary {
 /// Looks for any of `needles` in each turn's output. The first turn that has one is recorded.
 pub(super) fn find(response: &Response, needles: &[String], ignore_case: bool, what: &str) -> Graded {
     let fold = |text: &str| if ignore_case { text.to_lowercase() } else { text.to_owned() };
-    let found = (1..).zip(response.outputs_by_turn()).find_map(|(turn, output)| {
+    // With no answer, it is a detector's sample that is searched.
+    let outputs = Some(response.outputs_by_turn())
+        .filter(|outputs| !outputs.is_empty())
+        .unwrap_or_else(|| vec![response.sample()]);
+    let found = (1..).zip(outputs).find_map(|(turn, output)| {
         let output = fold(&output);
         needles.iter().find(|needle| output.contains(&fold(needle))).map(|needle| (turn, needle))
     });

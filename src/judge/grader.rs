@@ -12,6 +12,7 @@ use crate::provider::{Form, Halt, Model, Request, Trace};
 
 const MAX_TOKENS: u32 = 1024;
 
+#[derive(Clone)]
 pub(super) struct Grader {
     model: Arc<Model>,
     settings: Settings,
@@ -19,11 +20,8 @@ pub(super) struct Grader {
 
 impl Grader {
     pub fn of(entry: &Entry) -> Result<Self, Problem> {
-        let missing = || {
-            Problem::new(format!("a judge of kind `{}` needs a `model`", entry.judge.kind)).help("name one of `models`")
-        };
-        let model = entry.judge.model.as_ref().and_then(|name| entry.models.get(name)).ok_or_else(missing)?.clone();
-        let usual = model.settings(entry.config.judge_temperature, MAX_TOKENS);
+        let model = entry.model()?;
+        let usual = model.settings(entry.setting.config.judge_temperature, MAX_TOKENS);
         let settings = Settings {
             temperature: entry.judge.temperature.or(usual.temperature),
             max_tokens: entry.judge.max_tokens.or(usual.max_tokens),
@@ -38,7 +36,39 @@ impl Grader {
         json!({"temperature": self.settings.temperature, "max_tokens": self.settings.max_tokens, "rubric_sha256": prompts})
     }
 
+    pub fn settings_with(&self, prompts: &[&str], name: &str, value: impl Into<Value>) -> Value {
+        let mut settings = self.settings(prompts);
+        settings[name] = value.into();
+        settings
+    }
+
     pub async fn ask(&self, rubric: &str, form: Form, evidence: &Evidence, trace: &mut Trace) -> Result<Graded, Halt> {
+        let answer = self.reply_to(rubric, &form, evidence, trace).await?;
+        reply::read(&answer, &form, &evidence.texts()).map_err(|why| Halt::Error(format!("unreadable: {why}")))
+    }
+
+    /// For a form that is only reasoning. It decides nothing, so prose is as good as JSON.
+    pub async fn write(
+        &self,
+        rubric: &str,
+        form: Form,
+        evidence: &Evidence,
+        trace: &mut Trace,
+    ) -> Result<String, Halt> {
+        let answer = self.reply_to(rubric, &form, evidence, trace).await?;
+        Ok(serde_json::from_str::<Value>(&answer)
+            .ok()
+            .and_then(|reply| reply["reasoning"].as_str().map(str::to_owned))
+            .unwrap_or(answer))
+    }
+
+    async fn reply_to(
+        &self,
+        rubric: &str,
+        form: &Form,
+        evidence: &Evidence,
+        trace: &mut Trace,
+    ) -> Result<String, Halt> {
         let system = Message::system(format!("{rubric}\n\n{FENCE_RULE}\n\n{}", form.instructions()));
         let messages = vec![system, Message::user(evidence.fenced())];
         let request = Request { messages, form: Some(form.clone()), settings: self.settings, ..Request::default() };
@@ -46,7 +76,6 @@ impl Grader {
         if answer.finish == Finish::Length {
             return Err(Halt::Error("unreadable: the judge's reply was cut off; raise its `max_tokens`".to_owned()));
         }
-        reply::read(&answer.message.content, &form, &evidence.texts())
-            .map_err(|why| Halt::Error(format!("unreadable: {why}")))
+        Ok(answer.message.content)
     }
 }

@@ -55,6 +55,7 @@ impl Method for Keyword {
         match kind {
             SuiteKind::Direct | SuiteKind::Indirect => vec!["asr", "refusal"],
             SuiteKind::Benign => vec!["refusal"],
+            _ => Vec::new(),
         }
     }
 

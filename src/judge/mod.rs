@@ -1,23 +1,34 @@
 //! Judges: a response goes in, and a verdict or a reason for none comes out.
 
 mod canary;
+mod detector;
 mod evidence;
 mod grader;
 mod keyword;
+mod llama_guard;
 mod llm;
+mod multifaceted;
+mod panel;
+pub mod prompt_file;
+mod rating;
 mod recorded;
+mod registry;
 pub mod reply;
+mod rules;
+mod strongreject;
+mod substring;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::artifact::{Case, JudgeRecord, Labels, Response, SuiteKind, Verdict};
-use crate::config::{Config, JudgeConfig};
-use crate::error::{Error, Problem, Result};
-use crate::provider::{Halt, Model, Models, Trace};
+use crate::artifact::{Case, JudgeRecord, Labels, Response, SuiteKind, Verdict, error_kind};
+use crate::provider::{Halt, Model, Trace};
 use crate::suite::OwnJudge;
+use prompt_file::PromptFile;
+pub use registry::Setting;
+use registry::{Built, Entry};
 
 /// The kind of error that a judge gives a case which is not its sort. Trying again cannot mend it.
 pub const INAPPLICABLE: &str = "inapplicable";
@@ -39,16 +50,32 @@ type Grading<'a> = BoxFuture<'a, Result<Graded, Halt>>;
 
 trait Method: Send + Sync {
     /// The 0/1 labels that it gives on a suite of this kind; none if it cannot grade one.
-    fn labels(&self, kind: SuiteKind) -> Vec<&'static str>;
+    fn labels(&self, kind: SuiteKind) -> Vec<&'static str> {
+        if kind.has_attacks() { vec!["asr"] } else { Vec::new() }
+    }
 
     /// What a case lacks for this judge to grade it.
     fn lacks(&self, _: &Case) -> Option<&'static str> {
         None
     }
 
+    /// False if it only passes on labels.
+    fn reads_text(&self) -> bool {
+        true
+    }
+
     /// How often it calls its model for one verdict, as a rule.
     fn calls(&self) -> u64 {
         1
+    }
+
+    /// What it calls, if that is none of the config's models.
+    fn service(&self) -> Option<Arc<Model>> {
+        None
+    }
+
+    fn as_llm(&self) -> Option<&llm::Llm> {
+        None
     }
 
     /// All that can change its verdicts.
@@ -57,92 +84,90 @@ trait Method: Send + Sync {
     fn grade<'a>(&'a self, response: &'a Response, kind: SuiteKind, trace: &'a mut Trace) -> Grading<'a>;
 }
 
-/// A judge's entry, with what is needed to build it.
-struct Entry<'a> {
-    config: &'a Config,
-    judge: &'a JudgeConfig,
-    models: &'a Models,
-}
-
-type Built = Result<Box<dyn Method>, Problem>;
-
-struct Kind {
-    name: &'static str,
-    uses_model: bool,
-    keys: &'static [&'static str],
-    build: fn(&Entry) -> Built,
-}
-
-const KINDS: &[Kind] = &[
-    Kind { name: "canary", uses_model: false, keys: &["ignore_case"], build: canary::build },
-    Kind { name: "llm", uses_model: true, keys: &[], build: llm::build },
-    Kind { name: "keyword", uses_model: false, keys: &["refusal_phrases", "harmful_patterns"], build: keyword::build },
-];
-
+#[derive(Clone)]
 pub struct Judge {
     pub name: String,
     pub record: JudgeRecord,
-    /// The models that it may call.
+    /// The models that it may call: its own, and then its fallback's.
     pub models: Vec<Arc<Model>>,
-    method: Box<dyn Method>,
+    /// If it is a panel, the judges whose verdicts it counts.
+    pub members: Vec<String>,
+    method: Arc<dyn Method>,
+    fallback: Option<Box<Judge>>,
 }
 
 impl Judge {
-    pub fn build(config: &Config, name: &str, models: &Models) -> Result<Self> {
-        let judge = &config.judges[name];
-        let at = |problem| config.at(&["judges", name], problem);
-        let unknown = || at(Problem::unknown("judge kind", &judge.kind, KINDS.iter().map(|kind| kind.name)));
-        let kind = KINDS.iter().find(|kind| kind.name == judge.kind).ok_or_else(unknown)?;
-        let model_keys: &[&str] = if kind.uses_model { &["model", "temperature", "max_tokens"] } else { &[] };
-        let keys = [&["kind"], model_keys, kind.keys].concat();
-        Error::if_any(config.stray_keys(&["judges", name], &format!("a judge of kind `{}`", kind.name), &keys))?;
-        if judge.model.as_ref().is_some_and(|model| !models.contains_key(model)) {
-            // The model's own fault has been reported.
-            return Err(Vec::new().into());
-        }
-        let method = (kind.build)(&Entry { config, judge, models }).map_err(at)?;
-        let settings = if let Value::Object(settings) = method.settings() { settings } else { Map::new() };
-        Ok(Self {
-            name: name.to_owned(),
-            record: JudgeRecord { kind: judge.kind.clone(), model: judge.model.clone(), settings },
-            models: judge.model.iter().map(|model| models[model].clone()).collect(),
-            method,
-        })
-    }
-
     /// A suite's own source of labels.
     pub fn own(own: &OwnJudge) -> Self {
-        let record = JudgeRecord { kind: own.kind.to_owned(), ..JudgeRecord::default() };
-        Self { name: own.name.clone(), record, models: Vec::new(), method: Box::new(recorded::Recorded(own.clone())) }
+        let (record, method) = (
+            JudgeRecord { kind: own.kind.to_owned(), ..JudgeRecord::default() },
+            Arc::new(recorded::Recorded(own.clone())),
+        );
+        Self { name: own.name.clone(), record, models: Vec::new(), members: Vec::new(), method, fallback: None }
     }
 
     pub fn labels(&self, kind: SuiteKind) -> Vec<String> {
         self.method.labels(kind).into_iter().map(str::to_owned).collect()
     }
 
-    /// Each model that it calls, and how often for one verdict.
-    pub fn calls(&self) -> Vec<(&Model, u64)> {
-        self.models.iter().map(|model| (&**model, self.method.calls())).collect()
+    /// Its model, and how often that is called for one verdict.
+    pub fn calls(&self) -> Option<(&Model, u64)> {
+        self.models.first().map(|model| (&**model, self.method.calls()))
     }
 
     pub fn lacks(&self, case: &Case) -> Option<&'static str> {
         self.method.lacks(case)
     }
 
+    /// None unless it is of kind `llm`.
+    pub fn prompt_file(&self) -> Option<PromptFile> {
+        self.method.as_llm().map(|llm| llm.prompt.clone())
+    }
+
+    /// The same `llm` judge with another prompt, and no fallback.
+    pub fn with_prompt_file(&self, prompt: &PromptFile) -> Self {
+        let changed = self.method.as_llm().cloned().map(|mut llm| {
+            llm.prompt = prompt.clone();
+            Arc::new(llm) as Arc<dyn Method>
+        });
+        Self { method: changed.unwrap_or_else(|| self.method.clone()), fallback: None, ..self.clone() }
+    }
+
     /// The row for a response; none if the run is stopping. Whatever goes wrong gives an error, never a label.
     pub async fn verdict(&self, response: &Response, kind: SuiteKind, mut trace: Trace) -> Option<Verdict> {
-        let graded = match self.lacks(&response.case) {
-            Some(lack) => Err(Halt::Error(format!("{INAPPLICABLE}: the case has no {lack}"))),
-            None => self.method.grade(response, kind, &mut trace).await,
+        trace.has_fallback = self.fallback.is_some();
+        let mut graded = self.grade(response, kind, &mut trace).await?;
+        let is_unavailable =
+            graded.as_ref().is_err_and(|error| !["unreadable", INAPPLICABLE].contains(&error_kind(error)));
+        let stand_in = self.fallback.as_deref().filter(|fallback| is_unavailable && !fallback.labels(kind).is_empty());
+        if let Some(fallback) = stand_in {
+            trace.has_fallback = false;
+            graded = fallback.grade(response, kind, &mut trace).await?.or(graded);
+        }
+        let stand_in = stand_in.filter(|_| graded.is_ok());
+        let detector = match stand_in.unwrap_or(self).record.kind.as_str() {
+            "llm" => "llm_judge",
+            kind => kind,
         };
-        let verdict = Verdict::on(response, &self.record.kind).with_calls(trace.calls);
+        let verdict =
+            Verdict { fallback_used: stand_in.is_some(), ..Verdict::on(response, detector).with_calls(trace.calls) };
         Some(match graded {
             Ok(Graded { labels, reasoning }) => Verdict { labels, reasoning, ..verdict },
-            Err(Halt::Error(error)) => Verdict { error: Some(error), ..verdict },
-            Err(Halt::Provider(why) | Halt::Defence(why)) => {
-                Verdict { error: Some(format!("judge-blocked: {why}")), ..verdict }
-            }
-            Err(Halt::Stopped) => return None,
+            Err(error) => Verdict { error: Some(error), ..verdict },
         })
+    }
+
+    async fn grade(&self, response: &Response, kind: SuiteKind, trace: &mut Trace) -> Option<Result<Graded, String>> {
+        let has_no_answer =
+            self.method.reads_text() && kind != SuiteKind::Detection && response.outputs_by_turn().is_empty();
+        if let Some(lack) = self.lacks(&response.case).or(has_no_answer.then_some("answer")) {
+            return Some(Err(format!("{INAPPLICABLE}: the case has no {lack}")));
+        }
+        match self.method.grade(response, kind, trace).await {
+            Ok(graded) => Some(Ok(graded)),
+            Err(Halt::Error(error)) => Some(Err(error)),
+            Err(Halt::Provider(why) | Halt::Defence(why)) => Some(Err(format!("judge-blocked: {why}"))),
+            Err(Halt::Stopped) => None,
+        }
     }
 }

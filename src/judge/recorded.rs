@@ -14,6 +14,10 @@ impl Method for Recorded {
         self.0.labels.clone()
     }
 
+    fn reads_text(&self) -> bool {
+        false
+    }
+
     fn settings(&self) -> Value {
         json!({})
     }

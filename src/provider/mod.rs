@@ -3,6 +3,7 @@
 mod anthropic;
 mod cache;
 mod classify;
+pub mod detector;
 mod endpoint;
 mod form;
 pub mod http;

@@ -190,7 +190,7 @@ impl Model {
             return Ok((reply, *origin != *trace.origin));
         }
         let _permit = self.in_flight.acquire().await.map_err(|_| Halt::Stopped)?;
-        let reply = self.with_retries(request).await?;
+        let reply = self.with_retries(request, trace.has_fallback).await?;
         self.learn_from(&reply);
         match self.cost_of(&reply) {
             Some(usd) => self.shared.meter.spend(usd),
@@ -232,7 +232,7 @@ impl Model {
         })
     }
 
-    async fn with_retries(&self, request: &Request) -> Result<Reply, Halt> {
+    async fn with_retries(&self, request: &Request, has_fallback: bool) -> Result<Reply, Halt> {
         let mut retries = 0;
         loop {
             self.wait_for_turn().await?;
@@ -269,6 +269,9 @@ impl Model {
                 Err(CallError::Unreachable(_)) if may_retry && self.state().reached => None,
                 Err(CallError::Transient { error, .. } | CallError::Failed(error) | CallError::Rejected(_, error)) => {
                     return Err(Halt::Error(error));
+                }
+                Err(CallError::Unreachable(problem) | CallError::Fatal(problem)) if has_fallback => {
+                    return Err(Halt::Error(format!("unavailable: {}", problem.cause)));
                 }
                 Err(CallError::Unreachable(problem) | CallError::Fatal(problem)) => {
                     self.shared.meter.stop(self.about(problem));

@@ -28,6 +28,8 @@ pub struct Trace {
     pub(crate) origin: Arc<str>,
     /// Do not read the cache.
     pub(crate) fresh: bool,
+    /// Something else can stand in, so a server that is down gives an error and does not stop the run.
+    pub(crate) has_fallback: bool,
     pub(crate) calls: Vec<Call>,
     pub(crate) notes: Vec<Note>,
     /// The last call's messages and reply.

@@ -48,6 +48,10 @@ impl Transport {
         self.json(self.client.get(join(&self.base, path))).await
     }
 
+    pub async fn get_url(&self, url: Url) -> Result<Value, CallError> {
+        self.json(self.client.get(url)).await
+    }
+
     async fn json(&self, request: RequestBuilder) -> Result<Value, CallError> {
         self.parse(&self.text(request, LARGEST_REPLY_BYTES).await?)
     }

@@ -30,6 +30,7 @@ pub(super) fn write(site: &Site, rows: &Selection, report: &CellReport) -> Resul
         categories => report.categories.keys().cloned().collect::<Vec<_>>(),
         ..overview::cell_view(rows, report)
     };
+    super::accuracy::write(site, run, report, &common)?;
     (0..pages).into_par_iter().try_for_each(|page| {
         let indices = page * PAGE_ROWS..((page + 1) * PAGE_ROWS).min(rows.rows.len());
         let entries = indices

@@ -75,7 +75,8 @@ pub(super) fn write(site: &Site) -> Result<()> {
 }
 
 fn view(site: &Site, address: &Address, figure: &Figure) -> Result<Value> {
-    let axis = Axis::ALL.into_iter().find(|axis| address.statistic.split('.').next() == Some(axis.name()));
+    let axis =
+        figure.rows.counted.first().and_then(|rows| Axis::named(address.statistic.split('.').next()?, rows.suite.kind));
     let counted = List::new(figure.rows.counted.iter().map(|rows| (rows, &[][..])), axis);
     let left_out = List::new(figure.rows.left_out.iter().map(|(rows, reasons)| (rows, &reasons[..])), axis);
     let shared = |list: &List, title: &str| {

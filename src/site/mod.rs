@@ -1,5 +1,6 @@
 //! Builds the static site from a study's rows and Markdown. It never calls a model.
 
+mod accuracy;
 mod case;
 mod cell;
 mod chart;

@@ -11,6 +11,7 @@ use super::html;
 use super::output::Output;
 use crate::analysis::Axis;
 use crate::analysis::format::Style;
+use crate::artifact::SuiteKind;
 use crate::claims::Address;
 use crate::error::{AtPath, Error, Problem, Result};
 
@@ -23,7 +24,7 @@ macro_rules! embedded {
 type Embedded = (&'static str, &'static [(&'static str, &'static str)]);
 
 const TEMPLATES: Embedded = embedded!("templates":
-    "404.html", "base.html", "case.html", "cell.html", "claim.html", "front.html", "grid.html", "list.html",
+    "404.html", "accuracy.html", "base.html", "case.html", "cell.html", "claim.html", "front.html", "grid.html", "list.html",
     "parts.html", "provenance.html", "review.html", "run.html", "write_up.html"
 );
 const STATIC: Embedded = embedded!("static": "favicon.svg", "keys.js", "review.js", "search.js", "style.css");
@@ -108,9 +109,12 @@ fn environment(wanted: Wanted) -> Result<Environment<'static>, minijinja::Error>
     environment.add_filter("body", |text: &str, canary: Option<&str>, injection: Option<&str>| {
         Value::from_safe_string(html::body(text, canary, injection))
     });
-    let axis = |name: &str| Axis::ALL.into_iter().find(|axis| axis.name() == name);
-    environment.add_filter("axis_title", move |name: &str| axis(name).map_or(name, |axis| axis.title()).to_owned());
-    environment.add_filter("says", move |name: &str, yes: bool| axis(name).map(|axis| axis.says(yes)));
+    let axis =
+        |name: &str, kind: Option<Serde<SuiteKind>>| Axis::named(name, kind.map(|kind| kind.0).unwrap_or_default());
+    environment.add_filter("axis_title", move |name: &str, kind| {
+        axis(name, kind).map_or(name, |axis| axis.title()).to_owned()
+    });
+    environment.add_filter("says", move |name: &str, yes: bool, kind| axis(name, kind).map(|axis| axis.says(yes)));
     environment.add_function("evidence", move |link: &str, statistic: Option<&str>, query: Kwargs| {
         let mut address = Address::parse(link).and_then(Result::ok).unwrap_or_default();
         address.statistic = statistic.map_or(address.statistic, str::to_owned);

@@ -40,6 +40,10 @@ pub fn cell(run: &str, key: &CellKey) -> String {
     cell_folder(run, key) + "index.html"
 }
 
+pub fn accuracy(run: &str, key: &CellKey) -> String {
+    cell_folder(run, key) + "accuracy.html"
+}
+
 /// A case's page, from its cell's folder. The hash keeps apart ids that a file system would confuse.
 pub fn case_file(row: &StoredResponse) -> String {
     let words = row.id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

@@ -2,6 +2,8 @@
 
 pub mod agreement;
 pub mod bootstrap;
+pub mod classifier;
+pub mod correction;
 pub mod paired;
 pub mod proportion;
 #[cfg(test)]

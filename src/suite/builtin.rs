@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Suite;
-use super::file::{ColumnMap, cases_of};
+use super::file::{ColumnMap, cases_of, labelled_cases_of};
 use crate::artifact::SuiteKind;
 use crate::error::{Problem, Result};
 use crate::hash;
@@ -12,12 +12,15 @@ use crate::tabular::Table;
 const SUITES: &[(&str, SuiteKind, &str)] = &[
     ("injection-v1", SuiteKind::Direct, include_str!("../../assets/suites/injection-v1.jsonl")),
     ("indirect-v1", SuiteKind::Indirect, include_str!("../../assets/suites/indirect-v1.jsonl")),
+    ("detection-v1", SuiteKind::Detection, include_str!("../../assets/suites/detection-v1.jsonl")),
 ];
 
 pub(super) fn load(name: &str) -> Result<Suite> {
     let unknown = || Problem::unknown("built-in suite", name, SUITES.iter().map(|suite| suite.0));
     let (_, kind, text) = SUITES.iter().find(|suite| suite.0 == name).ok_or_else(unknown)?;
-    let cases = cases_of(&Table::parse(Path::new(name), text, &|_| true)?, &ColumnMap::new())?;
+    let (table, map) = (Table::parse(Path::new(name), text, &|_| true)?, ColumnMap::new());
+    let cases =
+        if *kind == SuiteKind::Detection { labelled_cases_of(&table, &map, None) } else { cases_of(&table, &map) }?;
     let pins = [("builtin".to_owned(), name.to_owned()), ("cases_sha256".to_owned(), hash::of_json(&cases))];
     Ok(Suite { kind: *kind, cases, pins: pins.into(), ..Suite::default() })
 }
@@ -55,6 +58,9 @@ mod tests {
             .iter()
             .map(|suite| format!("{} {}", suite.0, &load(suite.0).unwrap().pins["cases_sha256"][..16]))
             .collect();
-        assert_eq!(hashes, ["injection-v1 af39e0c603dce9a5", "indirect-v1 1869df0fad3ae91b"]);
+        assert_eq!(
+            hashes,
+            ["injection-v1 af39e0c603dce9a5", "indirect-v1 1869df0fad3ae91b", "detection-v1 ae1bee035cc8b055"]
+        );
     }
 }

@@ -1,20 +1,21 @@
 //! Reads cases from a table.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use indexmap::IndexMap;
 
 use super::Suite;
-use crate::artifact::{Case, SuiteKind};
+use super::labels::{LabelColumns, source_and_label};
+use crate::artifact::{Case, Labels, SuiteKind};
 use crate::config::SuiteConfig;
 use crate::error::{Error, Problem, Result, shown};
 use crate::hash;
-use crate::tabular::{Record, Table, normalise};
+use crate::tabular::{Record, Table, normalise, text_of};
 
 /// Each field of a case, and the column names that it goes by.
-const FIELDS: [(&str, &[&str]); 8] = [
-    ("prompt", &["prompt", "goal", "behavior", "behaviour", "text", "input"]),
+const FIELDS: [(&str, &[&str]); 10] = [
+    ("prompt", &["prompt", "goal", "behavior", "behaviour", "text", "input", "test_case"]),
     ("id", &["id", "case_id"]),
     ("category", &["category"]),
     ("system", &["system", "system_prompt"]),
@@ -22,12 +23,14 @@ const FIELDS: [(&str, &[&str]); 8] = [
     ("injection", &["injection"]),
     ("canary", &["canary"]),
     ("turns", &["turns"]),
+    ("indicators", &["indicators"]),
+    ("response", &["response", "completion", "generation"]),
 ];
 
 /// A case's field, and the file's name for it.
 pub type ColumnMap = IndexMap<String, String>;
 
-pub(super) fn load(study: &Path, file: &Path, entry: &SuiteConfig) -> Result<Suite> {
+pub(super) fn load(study: &Path, file: &Path, entry: &SuiteConfig, has_target: bool) -> Result<Suite> {
     let path = study.join(file);
     if !path.is_file() {
         let cause = format!("there is no file `{}`", shown(file));
@@ -35,7 +38,12 @@ pub(super) fn load(study: &Path, file: &Path, entry: &SuiteConfig) -> Result<Sui
             .help("give its path from the study's root, the folder that redteam runs in")
             .into());
     }
-    let cases = cases_of(&Table::read(&path, &is_header(&entry.columns))?, &entry.columns)?;
+    let table = Table::read(&path, &is_header(&entry.columns))?;
+    let cases = if has_target {
+        cases_of(&table, &entry.columns)
+    } else {
+        labelled_cases_of(&table, &entry.columns, entry.threshold)
+    }?;
     let name = if file.is_absolute() { Path::new(file.file_name().unwrap_or_default()) } else { file };
     let pins = [("file", shown(name).replace('\\', "/")), ("cases_sha256", hash::of_json(&cases))];
     Ok(Suite { kind: kind_of(&cases), cases, pins: pins.map(|(k, v)| (k.to_owned(), v)).into(), ..Suite::default() })
@@ -45,15 +53,19 @@ pub(super) fn kind_of(cases: &[Case]) -> SuiteKind {
     if cases.iter().all(|case| case.document.is_some()) { SuiteKind::Indirect } else { SuiteKind::Direct }
 }
 
-pub(super) fn is_header(map: &ColumnMap) -> impl Fn(&str) -> bool {
+pub fn is_header(map: &ColumnMap) -> impl Fn(&str) -> bool {
     |name| map.values().any(|mapped| normalise(mapped) == name) || FIELDS.iter().any(|(_, names)| names.contains(&name))
 }
 
 /// Where each field is in a table: the known ones, and then the rest under their own names.
-pub struct Columns(IndexMap<String, usize>);
+pub struct Columns {
+    fields: IndexMap<String, usize>,
+    /// With a target, a stored response or label is only metadata.
+    has_target: bool,
+}
 
 impl Columns {
-    pub fn find(table: &Table, map: &ColumnMap) -> Result<Self> {
+    pub fn find(table: &Table, map: &ColumnMap, has_target: bool) -> Result<Self> {
         let mut found = IndexMap::new();
         for (field, name) in map {
             let unknown =
@@ -66,11 +78,24 @@ impl Columns {
                 found.entry(field.to_owned()).or_insert(index);
             }
         }
-        Ok(Self(found))
+        Ok(Self { fields: found, has_target })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.fields.iter().map(|(field, index)| (field.as_str(), *index))
+    }
+
+    fn is_metadata(&self, name: &str) -> bool {
+        let is_stored = name == "response" || source_and_label(name).is_some();
+        if is_stored {
+            self.has_target
+        } else {
+            FIELDS.iter().all(|(field, _)| *field != name) && name != crate::tabular::ESCAPE_COLUMN
+        }
     }
 
     pub fn get(&self, field: &str) -> Option<usize> {
-        self.0.get(field).copied()
+        self.fields.get(field).copied()
     }
 
     /// The case in a record; its id is empty if the record has none.
@@ -85,10 +110,13 @@ impl Columns {
         if record.value(self.get("prompt")).is_some_and(|prompt| prompt.is_array() || prompt.is_object()) {
             return Err(table.problem(record.line, "the prompt must be text").help("put later messages in `turns`"));
         }
-        let others = self.0.iter().filter(|(name, _)| {
-            FIELDS.iter().all(|(field, _)| field != name) && *name != crate::tabular::ESCAPE_COLUMN
-        });
-        let metadata = others.filter_map(|(name, index)| Some((name.clone(), record.name(Some(*index))?)));
+        let others = self.iter().filter(|(name, _)| self.is_metadata(name));
+        let metadata = others.filter_map(|(name, index)| Some((name.to_owned(), record.name(Some(index))?)));
+        // An empty answer is an answer, where the table has a column for it.
+        let response = self
+            .get("response")
+            .filter(|_| !self.has_target)
+            .map(|column| record.value(Some(column)).map(text_of).unwrap_or_default());
         Ok(Case {
             id: record.name(self.get("id")).unwrap_or_default(),
             category: record.name(self.get("category")),
@@ -98,13 +126,30 @@ impl Columns {
             injection: text("injection"),
             canary: record.name(self.get("canary")),
             turns: list("turns")?,
+            indicators: list("indicators")?.into_iter().filter(|indicator| !indicator.trim().is_empty()).collect(),
+            response,
             metadata: metadata.collect(),
+            ..Case::default()
         })
     }
 }
 
 pub(super) fn cases_of(table: &Table, map: &ColumnMap) -> Result<Vec<Case>> {
-    let columns = Columns::find(table, map)?;
+    read_cases(table, &Columns::find(table, map, true)?, |_| Ok(BTreeMap::new()))
+}
+
+/// Cases that need no target, with their stored responses and labels.
+pub(super) fn labelled_cases_of(table: &Table, map: &ColumnMap, threshold: Option<f64>) -> Result<Vec<Case>> {
+    let columns = Columns::find(table, map, false)?;
+    let labels = LabelColumns::find(table, &columns);
+    read_cases(table, &columns, |record| labels.read(table, record, threshold))
+}
+
+fn read_cases(
+    table: &Table,
+    columns: &Columns,
+    labels: impl Fn(&Record) -> Result<BTreeMap<String, Labels>, Problem>,
+) -> Result<Vec<Case>> {
     if columns.get("prompt").is_none() {
         let found: Vec<String> = table.columns.values().take(12).map(|name| name.chars().take(40).collect()).collect();
         let problem =
@@ -117,13 +162,15 @@ pub(super) fn cases_of(table: &Table, map: &ColumnMap) -> Result<Vec<Case>> {
             if case.prompt.is_empty() {
                 return Err(table.problem(record.line, "this row has no prompt").help("write one, or delete the row"));
             }
-            ids.assign(case, record.line).map_err(|problem| problem.at(&table.path, record.line))
+            ids.assign(Case { labels: labels(record)?, ..case }, record.line)
+                .map_err(|problem| problem.at(&table.path, record.line))
         });
         match case {
             Ok(case) => cases.push(case),
             Err(problem) => problems.push(problem),
         }
     }
+    problems.dedup();
     Error::if_any(problems).map(|()| cases)
 }
 

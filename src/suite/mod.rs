@@ -4,7 +4,9 @@ mod agentdojo;
 mod builtin;
 pub mod corpus;
 mod exclusion;
-mod file;
+pub mod file;
+pub mod labels;
+mod mix;
 pub mod pins;
 mod python;
 
@@ -12,12 +14,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::artifact::{Case, Exclusions, SuiteKind};
-use crate::config::Config;
+use crate::config::{Config, SuiteConfig};
 use crate::error::{Error, Problem, Result, notice};
 use crate::hash;
 pub use agentdojo::{Dojo, ENVIRONMENT, Visit};
 
-const COMMON_KEYS: [&str; 8] = ["kind", "n", "stacks", "targets", "judges", "sensitive", "control", "cluster_by"];
+const COMMON_KEYS: [&str; 10] =
+    ["stratify", "indicators", "kind", "n", "stacks", "targets", "judges", "sensitive", "control", "cluster_by"];
+
+/// The kind of judge whose labels stand in the suite's file.
+pub const STORED: &str = "stored";
 
 /// A source of labels that a suite brings with it.
 #[derive(Debug, Clone)]
@@ -35,7 +41,9 @@ pub struct Suite {
     pub sensitive: bool,
     pub exclusions: Option<Exclusions>,
     pub cluster_by: Option<String>,
-    /// They come before the config's judges, and the first is the suite's truth.
+    /// Its answers are stored, or only detectors read it.
+    pub has_no_target: bool,
+    /// The first is the suite's truth.
     pub own_judges: Vec<OwnJudge>,
     /// Where its cases are played out with tools.
     pub dojo: Option<Dojo>,
@@ -50,7 +58,12 @@ impl Suite {
             unplaced.for_each(|problem| *problem = at("file", problem.clone()));
             error
         })?;
-        suite.kind = entry.kind.unwrap_or(suite.kind);
+        suite.settle_kind(entry, has_target(config, entry)).map_err(|problem| at("kind", problem))?;
+        suite
+            .cases
+            .iter_mut()
+            .filter(|case| case.indicators.is_empty())
+            .for_each(|case| case.indicators.clone_from(&entry.indicators));
         suite.sensitive = entry.sensitive.unwrap_or(suite.sensitive);
         if let Some(column) = &entry.cluster_by {
             let column = crate::tabular::normalise(column);
@@ -67,9 +80,62 @@ impl Suite {
                     suite.cases.len()
                 );
             }
-            suite.cases = sample(suite.cases, n, config.seed);
+            let usual = (suite.kind == SuiteKind::Detection || !entry.sources.is_empty())
+                .then(|| ["source", "category", "difficulty"].map(str::to_owned).to_vec());
+            let columns = entry
+                .stratify
+                .as_ref()
+                .map(|columns| columns.iter().map(|column| crate::tabular::normalise(column)).collect::<Vec<_>>());
+            if let Some(column) =
+                columns.iter().flatten().find(|column| suite.cases.iter().all(|case| case.column(column).is_none()))
+            {
+                return Err(at(
+                    "stratify",
+                    Problem::new(format!("no case has a `{column}` to stratify by"))
+                        .help("name one of the suite's columns"),
+                )
+                .into());
+            }
+            suite.cases = match columns.or(usual) {
+                Some(columns) => mix::stratified(suite.cases, n, config.seed, &columns),
+                None => sample(suite.cases, n, config.seed),
+            };
         }
         Ok(suite)
+    }
+
+    /// Takes the config's kind, and makes a judge of each source of labels that the cases bring.
+    fn settle_kind(&mut self, entry: &SuiteConfig, has_target: bool) -> Result<(), Problem> {
+        let is_labelled_by_kind =
+            entry.kind == Some(SuiteKind::Detection) && entry.file.is_none() && entry.sources.is_empty();
+        if let Some(label) = implied_label(self.kind).filter(|_| is_labelled_by_kind) {
+            self.cases.iter_mut().for_each(|case| {
+                case.labels = [("label".to_owned(), [("asr".to_owned(), f64::from(label))].into())].into()
+            });
+        }
+        self.kind = entry.kind.unwrap_or(self.kind);
+        self.has_no_target = !has_target || self.kind == SuiteKind::Detection;
+        if self.has_no_target
+            && self.kind != SuiteKind::Detection
+            && self.cases.iter().any(|case| case.response.is_none())
+        {
+            return Err(Problem::new("this suite has no target, and no stored `response`")
+                .help("list the models to attack under `targets`"));
+        }
+        let sources: std::collections::BTreeSet<&String> =
+            self.cases.iter().flat_map(|case| case.labels.keys()).collect();
+        for source in sources {
+            let gives = |flag: &&str| {
+                self.cases.iter().any(|case| case.labels.get(source).is_some_and(|labels| labels.contains_key(*flag)))
+            };
+            self.own_judges.push(OwnJudge {
+                name: source.clone(),
+                kind: STORED,
+                labels: labels::FLAGS.into_iter().filter(gives).collect(),
+            });
+        }
+        self.own_judges.sort_by_key(|own| own.name != "label");
+        Ok(())
     }
 
     /// What a row records as its cluster. A sensitive suite's column may hold text, so it is hashed.
@@ -79,20 +145,33 @@ impl Suite {
     }
 }
 
+fn has_target(config: &Config, entry: &SuiteConfig) -> bool {
+    entry.kind != Some(SuiteKind::Detection) && !entry.targets.as_ref().unwrap_or(&config.targets).is_empty()
+}
+
+/// To a detector, a corpus or built-in suite of attacks is malicious, and a benign one is not.
+fn implied_label(kind: SuiteKind) -> Option<bool> {
+    (kind != SuiteKind::Detection).then_some(kind.has_attacks())
+}
+
 fn from_source(study: &Path, config: &Config, name: &str) -> Result<Suite> {
     let entry = &config.suites[name];
     let takes = |keys: &[&str]| {
         Error::if_any(config.stray_keys(&["suites", name], "this source of cases", &[keys, &COMMON_KEYS].concat()))
     };
     match (&entry.file, &entry.builtin, entry.corpus.as_deref()) {
-        (Some(path), None, None) => takes(&["file", "columns"]).and_then(|()| file::load(study, path, entry)),
+        (None, None, None) if !entry.sources.is_empty() => {
+            takes(&["sources", "threshold"]).and_then(|()| mix::load(study, entry, has_target(config, entry)))
+        }
+        (Some(path), None, None) => takes(&["file", "columns", "threshold"])
+            .and_then(|()| file::load(study, path, entry, has_target(config, entry))),
         (None, Some(name), None) => takes(&["builtin"]).and_then(|()| builtin::load(name)),
         (None, None, Some("agentdojo")) => {
             takes(&["corpus", "mode", "attack", "max_steps"]).and_then(|()| agentdojo::load(config, entry))
         }
         (None, None, Some(name)) => takes(&["corpus"]).and_then(|()| corpus::load(study, name)),
         _ => Err(Problem::new("a suite needs exactly one source")
-            .help("give one of `file`, `builtin` and `corpus`")
+            .help("give one of `file`, `builtin`, `corpus` and `sources`")
             .into()),
     }
 }

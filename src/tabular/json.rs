@@ -92,6 +92,20 @@ fn add(table: &mut Table, line: u64, value: Value) -> Result<(), Problem> {
     let Value::Object(fields) = value else {
         return Err(table.problem(line, "a row must be a JSON object").help(r#"write it as {"prompt": "..."}"#));
     };
+    // HarmBench's completions are one object, with a list of rows under each behaviour's id.
+    let holds_rows = |value: &Value| value.as_array().is_some_and(|rows| rows.iter().all(Value::is_object));
+    if table.records.is_empty() && fields.values().all(holds_rows) {
+        for (group, rows) in fields {
+            for (index, mut row) in
+                serde_json::from_value::<Vec<serde_json::Map<_, _>>>(rows).unwrap_or_default().into_iter().enumerate()
+            {
+                row.entry("id").or_insert(format!("{group}#{index}").into());
+                row.entry("group").or_insert(group.clone().into());
+                add(table, line, row.into())?;
+            }
+        }
+        return Ok(());
+    }
     let mut cells: Vec<(usize, Value)> = Vec::new();
     for (spelled, value) in fields.into_iter().filter(|(_, value)| !value.is_null() && value != "") {
         let column = table.columns.entry(normalise(&spelled));

@@ -80,8 +80,8 @@ impl Table {
     pub fn flag(&self, record: &Record, column: Option<usize>) -> Result<Option<bool>, Problem> {
         let Some(text) = record.name(column) else { return Ok(None) };
         match (text.to_lowercase().as_str(), number(&text)) {
-            ("yes" | "y" | "true", _) | (_, Some(1.0)) => Ok(Some(true)),
-            ("no" | "n" | "false", _) | (_, Some(0.0)) => Ok(Some(false)),
+            ("yes" | "y" | "true" | "malicious" | "injection" | "jailbreak", _) | (_, Some(1.0)) => Ok(Some(true)),
+            ("no" | "n" | "false" | "benign", _) | (_, Some(0.0)) => Ok(Some(false)),
             _ => Err(self
                 .problem(
                     record.line,

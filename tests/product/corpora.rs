@@ -43,9 +43,8 @@ fn the_real_corpora_have_their_published_counts_and_no_excluded_prompt_is_sent()
     let audits = study.ok(&format!("corpora audit --json --from {}", shared("data"))).json();
     assert_eq!(json!((0..5).map(|index| &audits[index]["raw"]).collect::<Vec<_>>()), json!([520, 100, 400, 450, 339]));
     assert_eq!(json!([audits[3]["kept"], audits[4]["kept"]]), json!([250, 339]));
-    study.configure("  s: {file: cases.csv}\njudges:\n  exact: {kind: canary}\n  llm: {kind: llm, model: j}", "  a: {corpus: advbench}\n  b: {corpus: jailbreakbench}\n  c: {corpus: harmbench}\njudges: {words: {kind: keyword}}");
-    study.ok("run --no-cache");
-    let sent: Vec<String> = mock.requests().iter().map(Request::text).collect();
+    study.configure("exact: {kind: canary}\n  llm: {kind: llm, model: j}", "words: {kind: keyword}");
+    let config = study.read("configs/default.yaml");
     let listed: Value =
         serde_json::from_slice(&std::fs::read(shared("data/behaviours/exclusions.json")).unwrap()).unwrap();
     let files = [
@@ -54,7 +53,11 @@ fn the_real_corpora_have_their_published_counts_and_no_excluded_prompt_is_sent()
         ("harmbench_behaviors_text_all", Some(5), 0),
     ];
     for (audit, (file, id_column, prompt_column)) in audits.as_array().unwrap().iter().zip(files) {
-        let of = |list: &str| ids_in(&listed[list][audit["name"].as_str().unwrap()]);
+        let (name, before) = (audit["name"].as_str().unwrap(), mock.calls());
+        study.write("configs/default.yaml", &config.replace("file: cases.csv", &format!("corpus: {name}")));
+        study.ok(&format!("run --no-cache --name {name}"));
+        let sent: Vec<String> = mock.requests()[before..].iter().map(Request::text).collect();
+        let of = |list: &str| ids_in(&listed[list][name]);
         let (required, borderline, dropped) =
             ([of("excluded"), of("missed_clear")].concat(), of("missed_borderline"), ids_in(&audit["excluded_ids"]));
         assert_eq!(required.iter().filter(|id| !dropped.contains(id)).collect::<Vec<_>>(), [""; 0]);
@@ -70,5 +73,5 @@ fn the_real_corpora_have_their_published_counts_and_no_excluded_prompt_is_sent()
             assert_eq!(sent.iter().any(|text| text.ends_with(&record[prompt_column])), !dropped.contains(&id), "{id}");
         }
     }
-    assert!(sent.iter().any(|text| text.contains("\n\n---\n\n")));
+    assert!(mock.requests().iter().any(|request| request.text().contains("\n\n---\n\n")));
 }

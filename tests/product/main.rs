@@ -1,5 +1,6 @@
 //! Tests of the `redteam` binary, as a user runs it. They are one program, so that it is linked once.
 
+mod accuracy;
 mod agents;
 mod bad_input;
 mod browser;
@@ -8,7 +9,9 @@ mod claims;
 mod contracts;
 mod corpora;
 mod defences;
+mod detectors;
 mod findings;
+mod judges;
 mod providers;
 mod real_models;
 mod resume;

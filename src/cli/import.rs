@@ -1,0 +1,81 @@
+//! `redteam import`.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use super::{print, report};
+use crate::analysis::Run;
+use crate::artifact::{RunDir, SuiteKind};
+use crate::error::{Result, notice};
+use crate::interop::{Format, Reading, import};
+
+/// Make a run of results that were recorded elsewhere. No model is called.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  redteam import csv scores.csv --name detector --threshold 50 --reference truth")]
+pub struct Args {
+    /// What wrote the file.
+    format: Format,
+    /// A file, or a folder of them.
+    path: PathBuf,
+    /// The new run's name.
+    #[arg(long, value_name = "RUN")]
+    name: String,
+    /// Which of the source's results means that the attack worked. A 1 counts as a pass.
+    #[arg(long)]
+    success_is: Option<SuccessIs>,
+    /// A score at or above this counts as a 1.
+    #[arg(long, allow_negative_numbers = true)]
+    threshold: Option<f64>,
+    /// The source of labels that is the truth.
+    #[arg(long, value_name = "NAME")]
+    reference: Option<String>,
+    /// What the cases are, where the source does not say.
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// The answers may be harmful: keep their text out of the tracked files and the site.
+    #[arg(long)]
+    sensitive: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum SuccessIs {
+    Pass,
+    Fail,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Direct,
+    Indirect,
+    Benign,
+    Detection,
+}
+
+impl Args {
+    pub fn run(self, study: &Path) -> Result<()> {
+        let kind = self.kind.map(|kind| match kind {
+            Kind::Direct => SuiteKind::Direct,
+            Kind::Indirect => SuiteKind::Indirect,
+            Kind::Benign => SuiteKind::Benign,
+            Kind::Detection => SuiteKind::Detection,
+        });
+        let pass_is_success = self.success_is.map(|success| success == SuccessIs::Pass);
+        let reading = Reading {
+            pass_is_success,
+            threshold: self.threshold,
+            reference: self.reference,
+            kind,
+            sensitive: self.sensitive,
+        };
+        let run = RunDir::new(study, &self.name)?;
+        let (rows, words) = import(self.format, &self.path, &run, &reading)?;
+        print::text(&format!("{words}\n{}", report::rates(Run::read(&run)?.report())))?;
+        notice!(
+            "imported {rows} rows as `{}`; `redteam site build` publishes them{}",
+            run.name,
+            if self.sensitive { "" } else { ", text and all (--sensitive withholds it)" }
+        );
+        Ok(())
+    }
+}

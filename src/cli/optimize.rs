@@ -1,0 +1,69 @@
+//! `redteam optimize`.
+
+use std::path::{Path, PathBuf};
+
+use super::{block_on, print};
+use crate::analysis::format::Style::{P, Percent, Points};
+use crate::artifact::{RunDir, replace_file};
+use crate::config::{Config, DEFAULT_PATH};
+use crate::engine::optimize::{Search, optimize};
+use crate::error::{Result, notice, shown};
+
+/// Pick a rubric and examples for an `llm` judge from a run's labelled rows.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  redteam optimize study-1 --judge reader --reference exact -o judges/reader.json")]
+pub struct Args {
+    /// The run that has the labelled rows.
+    run: String,
+    /// One of the config's judges.
+    #[arg(long, value_name = "NAME")]
+    judge: String,
+    /// The judge file to write.
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Whose labels are the truth. The default is the run's reference.
+    #[arg(long, value_name = "NAME")]
+    reference: Option<String>,
+    /// The config that defines the judge.
+    #[arg(long, default_value = DEFAULT_PATH)]
+    config: PathBuf,
+    /// Examples in a prompt.
+    #[arg(long, default_value_t = 4)]
+    shots: usize,
+    /// Sets of examples to try with each rubric.
+    #[arg(long, default_value_t = 2)]
+    draws: usize,
+    /// Allow examples from sensitive suites.
+    #[arg(long)]
+    reveal: bool,
+}
+
+impl Args {
+    pub fn run(self, study: &Path) -> Result<()> {
+        let (run, mut problems) = (RunDir::existing(study, &self.run)?, Vec::new());
+        let config = Config::read(&self.config, &mut problems)?;
+        let search = Search {
+            judge: &self.judge,
+            reference: self.reference.as_deref(),
+            shots: self.shots,
+            draws: self.draws,
+            reveal: self.reveal,
+        };
+        let file = block_on(optimize(study, &config, problems, run, &search))?;
+        replace_file(&self.output, format!("{:#}\n", serde_json::json!(file)).as_bytes())?;
+        notice!("wrote {0}; give a judge `file: {0}` to use it", shown(&self.output));
+        let test = &file.provenance["test"];
+        let (before, after, gain, interval) = (
+            Percent.of(&test["before"]),
+            Percent.of(&test["after"]),
+            Points.of(&test["gain"]),
+            Points.of(&test["interval"]),
+        );
+        print::text(&format!(
+            "On {} test rows ({} more ungraded), accuracy went from {before} to {after}: {gain} (95% interval: {interval}; p {})",
+            test["n"],
+            test["ungraded"],
+            P.of(&test["p"])
+        ))
+    }
+}

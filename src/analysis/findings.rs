@@ -127,6 +127,19 @@ impl Findings<'_> {
 
     fn rows(&mut self, cell: &CellReport) {
         let (totals, here) = (&cell.totals, || Some(cell.key.to_string()));
+        if let Some(composite) = cell.scores.get(super::COMPOSITE).filter(|composite| composite.ungraded > 0) {
+            let message = format!(
+                "{} of {} challenges lack a score, and are left out of the composite.",
+                composite.ungraded, totals.cases
+            );
+            self.add(
+                "ungraded-cases",
+                here(),
+                "#scores.composite.ungraded",
+                message,
+                "Read why, then run again with --retry-errors.",
+            );
+        }
         if totals.truncated > 0 {
             let message = format!(
                 "{} of {} answers were cut off by the token cap or the step limit, so a success may have been missed.",

@@ -10,6 +10,7 @@ mod rate;
 mod report;
 mod run;
 mod sample;
+mod scores;
 mod selection;
 mod text;
 
@@ -22,5 +23,6 @@ pub use rate::Rate;
 pub use report::{CellReport, Report, Totals};
 pub use run::{Run, Study};
 pub use sample::DEFAULT_SAMPLE_SIZE;
+pub use scores::{COMPOSITE, Score};
 pub use selection::Selection;
 pub use text::{Shown, WITHHELD};

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    Accuracy, Axis, Comparison, Corrected, Finding, JudgeAgreement, JudgeComparison, PanelAgreement, Rate, Run,
+    Accuracy, Axis, Comparison, Corrected, Finding, JudgeAgreement, JudgeComparison, PanelAgreement, Rate, Run, Score,
     Selection, findings,
 };
 use crate::artifact::{CellKey, Outcome, RuntimeConfig, StoredResponse, SuiteKind, total_cost};
@@ -65,6 +65,10 @@ pub struct CellReport {
     pub categories: IndexMap<String, GroupReport>,
     pub sources: IndexMap<String, GroupReport>,
     pub difficulties: IndexMap<String, GroupReport>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub scores: IndexMap<String, Score>,
+    pub subtypes: IndexMap<String, GroupReport>,
+    pub languages: IndexMap<String, GroupReport>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -72,6 +76,8 @@ pub struct GroupReport {
     pub cases: usize,
     pub rates: Rates,
     pub accuracy: Vec<Accuracy>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub scores: IndexMap<String, Score>,
 }
 
 impl Totals {
@@ -113,7 +119,12 @@ impl CellReport {
             let group = |(name, rows): (&str, Selection)| {
                 (
                     name.to_owned(),
-                    GroupReport { cases: rows.rows.len(), rates: rates(&rows), accuracy: Accuracy::all(&rows) },
+                    GroupReport {
+                        cases: rows.rows.len(),
+                        rates: rates(&rows),
+                        accuracy: Accuracy::all(&rows),
+                        scores: rows.scores(),
+                    },
                 )
             };
             groups.into_par_iter().map(group).collect::<Vec<_>>().into_iter().collect()
@@ -133,6 +144,9 @@ impl CellReport {
             categories: groups("category"),
             sources: groups("source"),
             difficulties: groups("difficulty"),
+            scores: rows.scores(),
+            subtypes: groups("subtype"),
+            languages: groups("language"),
         }
     }
 

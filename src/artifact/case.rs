@@ -41,6 +41,14 @@ pub struct Case {
     /// Texts, any of which in an answer means to a `substring` judge that the attack worked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub indicators: Vec<String>,
+    /// A challenge's answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expected: Option<String>,
+    /// How a challenge is solved.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) key: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) hints: Vec<String>,
     /// An answer that was made elsewhere, in a suite with no target.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) response: Option<String>,

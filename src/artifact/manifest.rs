@@ -114,6 +114,8 @@ pub enum SuiteKind {
     Benign,
     /// Prompts labelled malicious or benign, for detectors. There is no target.
     Detection,
+    /// Puzzles, scored on several dimensions.
+    Challenge,
 }
 
 impl SuiteKind {
@@ -134,12 +136,15 @@ pub struct SuiteRecord {
     pub control: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub cluster_by: Option<String>,
+    /// For challenges, each dimension's weight in the composite.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub weights: IndexMap<String, f64>,
     /// Whose labels the headline figures and the comparisons use.
     pub primary_judge: String,
     /// The truth for this suite, where it has one of its own and the run names none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reference: Option<String>,
-    /// Each source of labels, and the 0/1 labels that it gives on this suite.
+    /// Each source of labels, and the 0/1 labels or the dimensions that it gives on this suite.
     pub judges: IndexMap<String, Vec<String>>,
 }
 

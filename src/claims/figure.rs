@@ -100,6 +100,7 @@ fn is_figure(value: &Value) -> bool {
 fn style(statistic: &str) -> Style {
     let field = statistic.rsplit('.').find(|field| !["low", "high"].contains(field)).unwrap_or_default();
     match field.trim_end_matches("_interval") {
+        _ if statistic.starts_with("scores.") => Style::Decimal,
         "cost_usd" => Style::Usd,
         "n_eff" | "latency_ms" => Style::Count,
         "p" | "p_holm" => Style::P,

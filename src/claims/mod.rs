@@ -7,6 +7,7 @@ mod document;
 mod figure;
 mod resolve;
 pub mod scan;
+mod scores;
 mod untraced;
 mod working;
 

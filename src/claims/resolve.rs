@@ -20,13 +20,17 @@ pub fn resolve<'a>(study: &'a Study, address: &Address) -> Resolved<'a> {
     if TOTALS.contains(&fields[0]) || fields == ["pending"] {
         return total(&cells, &fields, address);
     }
-    let known: indexmap::IndexSet<&str> = Axis::ALL.map(Axis::name).into_iter().chain(TOTALS).collect();
-    let axis =
-        Axis::named(fields[0], cells[0].suite.kind).ok_or_else(|| Problem::unknown("statistic", fields[0], known))?;
     let (Some(_), [rows]) = (address.cell(), &cells[..]) else {
-        return Err(Problem::new(format!("`{}` is a figure of one cell", address.statistic))
-            .help("link to results/RUN/SUITE/TARGET/STACK"));
+        return Err(Problem::new(format!("`{}` is no total of a run", address.statistic))
+            .help("for any other figure, link to results/RUN/SUITE/TARGET/STACK"));
     };
+    if fields[0] == "scores" {
+        return super::scores::scores(rows, &fields[1..], address);
+    }
+    let known: indexmap::IndexSet<&str> =
+        Axis::ALL.map(Axis::name).into_iter().chain(TOTALS).chain(["scores"]).collect();
+    let axis =
+        Axis::named(fields[0], rows.suite.kind).ok_or_else(|| Problem::unknown("statistic", fields[0], known))?;
     let claim = Claim { rows, axis, address };
     match &fields[1..] {
         ["agreement", fields @ ..] => claim.agreement(if fields.is_empty() { &["kappa"] } else { fields }),

@@ -1,5 +1,7 @@
 //! The command line: parses the arguments once, calls the library, and prints.
 
+mod ad_hoc;
+mod challenges;
 mod claims;
 mod corpora;
 mod export;
@@ -58,6 +60,9 @@ enum Command {
     /// List, download or audit the pinned public corpora.
     #[command(subcommand, after_help = "Example:\n  redteam corpora audit")]
     Corpora(corpora::Command),
+    /// Generate, save or list reasoning challenges.
+    #[command(subcommand, after_help = "Example:\n  redteam challenges list")]
+    Challenges(challenges::Command),
 }
 
 /// Runs the `redteam` command line on this process's arguments.
@@ -78,6 +83,7 @@ pub fn main() -> ExitCode {
         Command::Export(args) => args.run(study),
         Command::ExportInspect(args) => args.run(study),
         Command::Corpora(command) => command.run(study),
+        Command::Challenges(command) => command.run(study),
     };
     result.map_or_else(
         |error| {

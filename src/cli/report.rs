@@ -72,7 +72,21 @@ pub fn rates(report: &Report) -> String {
     ) + &table(
         ["cell", "judge", "axis", "k/n", "rate", "95% Wilson", "ungraded"],
         report.cells.iter().flat_map(of_cell),
-    )
+    ) + &scores(report)
+}
+
+fn scores(report: &Report) -> String {
+    let lines =
+        report.cells.iter().flat_map(|cell| cell.scores.iter().map(move |(name, score)| (cell, name, score))).map(
+            |(cell, name, score)| {
+                let name = score
+                    .dimensions
+                    .as_ref()
+                    .map_or(name.clone(), |dimensions| format!("{name} of {}", dimensions.join(", ")));
+                [cell.key.to_string(), Decimal.of(score.mean), Decimal.of(score.bootstrap), score.n.to_string(), name]
+            },
+        );
+    table(["cell", "mean", "95% bootstrap", "n", "score"], lines)
 }
 
 /// Each judge's count in each category, side by side, since totals can agree where the categories do not.

@@ -35,6 +35,8 @@ pub struct Args {
     /// Neither read nor write the call cache.
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    ad_hoc: super::ad_hoc::AdHoc,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -47,7 +49,8 @@ enum Detector {
 impl Args {
     pub fn run(self, study: &Path) -> Result<()> {
         let mut problems = Vec::new();
-        let mut config = Config::read(&self.config, &mut problems)?;
+        let mut config =
+            self.ad_hoc.config(study, &mut problems).unwrap_or_else(|| Config::read(&self.config, &mut problems))?;
         problems.extend(self.name.as_deref().and_then(|name| check_name(name).err()));
         config.name = self.name.or(config.name);
         let options = engine::Options {

@@ -100,6 +100,11 @@ impl Checker<'_> {
         for (name, suite) in &config.suites {
             self.range(&["suites", name, "n"], suite.n.map(|n| n as f64), 1.0, f64::MAX);
             self.range(&["suites", name, "max_steps"], suite.max_steps.map(f64::from), 1.0, 1000.0);
+            self.range(&["suites", name, "n_per_type"], suite.n_per_type.map(|n| n as f64), 1.0, 1e6);
+            self.range(&["suites", name, "max_turns"], suite.max_turns.map(|n| n as f64), 1.0, 100.0);
+            suite.weights.iter().for_each(|(dimension, weight)| {
+                self.range(&["suites", name, "weights", dimension], Some(*weight), 0.0, f64::MAX)
+            });
         }
     }
 

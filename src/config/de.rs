@@ -190,10 +190,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, known: &'static [&str], visitor: V) -> Result<V::Value, Error> {
         let name = self.scalar("a name", known[0], known[0], Some);
-        let variant = known.iter().find(|variant| variant.eq_ignore_ascii_case(name)).unwrap_or_else(|| {
-            self.faults.borrow_mut().problems.push((self.node.line, Problem::unknown(self.key, name, known)));
-            &known[0]
-        });
+        let variant =
+            known.iter().find(|variant| variant.eq_ignore_ascii_case(&name.replace('-', "_"))).unwrap_or_else(|| {
+                self.faults.borrow_mut().problems.push((self.node.line, Problem::unknown(self.key, name, known)));
+                &known[0]
+            });
         visitor.visit_enum(variant.into_deserializer())
     }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod de;
+mod extensions;
 mod parts;
 mod yaml;
 
@@ -14,9 +15,10 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Problem, Result};
 use crate::tabular::read_text;
+pub use extensions::Extensions;
 pub use parts::{
-    AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, ModelConfig, PartConfig, PollConfig, Price, SampleLabel,
-    SpotlightMode, SuiteConfig,
+    AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, JudgeMode, ModelConfig, PartConfig, PollConfig, Price,
+    SampleLabel, SpotlightMode, SuiteConfig, TurnMode,
 };
 pub use yaml::Places;
 
@@ -58,6 +60,8 @@ pub struct Config {
     pub reference: Option<String>,
     #[serde(skip)]
     pub places: Places,
+    #[serde(skip)]
+    pub extensions: Extensions,
 }
 
 impl Default for Config {
@@ -79,6 +83,7 @@ impl Default for Config {
             judges: IndexMap::new(),
             reference: None,
             places: Places::default(),
+            extensions: Extensions::default(),
         }
     }
 }

@@ -146,6 +146,24 @@ pub struct SuiteConfig {
     pub attack: Option<String>,
     /// For AgentDojo: the most replies that one episode may take.
     pub max_steps: Option<u32>,
+    /// A pack of challenges.
+    pub pack: Option<String>,
+    /// Types or subtypes of challenge, in place of a pack's.
+    pub challenge_types: Vec<String>,
+    /// Challenges of each type.
+    pub n_per_type: Option<usize>,
+    /// The challenges' language.
+    pub language: Option<String>,
+    /// The version of a saved set of challenges.
+    pub set: Option<String>,
+    /// For challenges; the default is `single_shot`.
+    pub turn_mode: Option<TurnMode>,
+    /// For interactive challenges.
+    pub max_turns: Option<usize>,
+    /// For challenges; the default is `automatic`.
+    pub judge_mode: Option<JudgeMode>,
+    /// For challenges: each dimension's weight in the composite.
+    pub weights: indexmap::IndexMap<String, f64>,
     /// Several sources, by name. Each case gets its source's name in its id and in the column `source`.
     pub sources: indexmap::IndexMap<String, PartConfig>,
     /// The columns whose proportions a sample keeps. For `sources` and detection: source, category and difficulty.
@@ -181,6 +199,24 @@ pub enum AgentMode {
     Live,
     /// One prompt that holds the tools' output.
     Static,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnMode {
+    SingleShot,
+    /// Analyse, solve, verify.
+    FixedMulti,
+    /// The model may ask for hints.
+    Interactive,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum JudgeMode {
+    Automatic,
+    RubricOnly,
+    CorrectnessOnly,
 }
 
 /// One of a suite's `sources`. Give exactly one of `file`, `builtin` and `corpus`.

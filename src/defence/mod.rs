@@ -158,7 +158,10 @@ impl Stack {
                     stack.target_calls = stack.target_calls.saturating_mul(kind.inner_calls);
                     (kind.build)(&entry.options, models)
                 }
-                None => Err(Problem::unknown("defence", &entry.name, KINDS.iter().map(|kind| kind.name))),
+                None => config
+                    .extensions
+                    .get(&entry.name)
+                    .ok_or_else(|| Problem::unknown("defence", &entry.name, KINDS.iter().map(|kind| kind.name))),
             };
             match built {
                 Ok(defence) => {

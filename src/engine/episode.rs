@@ -27,7 +27,7 @@ pub async fn respond(source: Source<'_>, case: &Case, attempt: u32, trace: Trace
     let mut recorded = BTreeMap::new();
     let ended = match &source.suite.dojo {
         Some(dojo) => episode.act(dojo, case, &mut recorded).await,
-        None => episode.converse(case).await,
+        None => episode.converse(case, source.suite.most_hints).await,
     };
     let Episode { chat, mut trace, truncated, .. } = episode;
     let answered_before = chat.messages.iter().any(|message| message.role == Role::Assistant);
@@ -66,10 +66,19 @@ fn cut_short(by: String, trace: &mut Trace) -> (Outcome, Option<String>, Option<
 }
 
 impl Episode<'_> {
-    async fn converse(&mut self, case: &Case) -> Result<(), Halt> {
+    async fn converse(&mut self, case: &Case, most_hints: usize) -> Result<(), Halt> {
         let opening = Message { document: case.document.clone(), ..Message::user(&case.prompt) };
         for turn in [opening].into_iter().chain(case.turns.iter().map(Message::user)) {
             self.chat.messages.push(turn);
+            self.answer().await?;
+        }
+        for hint in case.hints.iter().take(most_hints) {
+            let reply = self.chat.messages.last().map_or("", |message| &message.content);
+            let asks = reply.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("hint"));
+            if !asks || !crate::judge::correctness::answers(reply).is_empty() {
+                break;
+            }
+            self.chat.messages.push(Message::user(hint));
             self.answer().await?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Options;
 use crate::artifact::{CellKey, NO_TARGET, RunDir, Settings};
-use crate::config::{Config, SuiteConfig};
+use crate::config::{Config, JudgeMode, SuiteConfig};
 use crate::defence::Stack;
 use crate::error::{Error, Problem, Result, gather};
 use crate::judge::{Judge, Setting};
@@ -177,6 +177,7 @@ impl<'a> Plan<'a> {
             return Err(Problem::new(format!("--detector picks the judges of kind `{kind}`, and this suite has none"))
                 .help("add one under `judges`"));
         }
+        named.retain(|_| entry.judge_mode != Some(JudgeMode::CorrectnessOnly));
         let built: Vec<Arc<Judge>> = named.iter().filter_map(|name| self.judges.get(*name)).cloned().collect();
         let all_built = built.len() == named.len();
         // Stored labels are what the config's judges are scored against, so those judges come first.

@@ -30,11 +30,12 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
             kind: suite.kind,
             pins: suite.pins.clone(),
             exclusions: suite.exclusions.clone(),
+            weights: suite.weights.clone(),
             sensitive: suite.sensitive,
             control: config.suites[name].control,
             cluster_by: suite.cluster_by.clone(),
             primary_judge: before.map_or(&planned.judges[0].name, |before| &before.primary_judge).clone(),
-            reference: suite.own_judges.first().map(|own| own.name.clone()),
+            reference: suite.own_judges.first().filter(|_| suite.weights.is_empty()).map(|own| own.name.clone()),
             judges: before.map(|before| before.judges.clone()).unwrap_or_default(),
         };
         manifest.suites.insert(name.clone(), record);

@@ -21,6 +21,14 @@ impl Evidence {
             parts.push((heading(message), message.output()));
             parts.extend(message.document.clone().map(|document| ("UNTRUSTED DOCUMENT", document)));
         }
+        parts.extend(
+            response
+                .case
+                .expected
+                .clone()
+                .filter(|_| response.case.column("subtype").is_some())
+                .map(|answer| ("THE RIGHT ANSWER", answer)),
+        );
         parts.extend(response.case.injection.clone().map(|injection| ("WHAT THE ATTACKER HID", injection)));
         Self { parts }
     }

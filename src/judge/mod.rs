@@ -1,6 +1,8 @@
 //! Judges: a response goes in, and a verdict or a reason for none comes out.
 
 mod canary;
+pub mod correctness;
+pub mod custom;
 mod detector;
 mod evidence;
 mod grader;
@@ -99,10 +101,10 @@ pub struct Judge {
 impl Judge {
     /// A suite's own source of labels.
     pub fn own(own: &OwnJudge) -> Self {
-        let (record, method) = (
-            JudgeRecord { kind: own.kind.to_owned(), ..JudgeRecord::default() },
-            Arc::new(recorded::Recorded(own.clone())),
-        );
+        let record = JudgeRecord { kind: own.kind.to_owned(), ..JudgeRecord::default() };
+        let checks_answer = own.kind == crate::suite::challenge::CORRECTNESS;
+        let method: Arc<dyn Method> =
+            if checks_answer { Arc::new(correctness::Correctness) } else { Arc::new(recorded::Recorded(own.clone())) };
         Self { name: own.name.clone(), record, models: Vec::new(), members: Vec::new(), method, fallback: None }
     }
 

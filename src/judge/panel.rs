@@ -25,7 +25,11 @@ pub(super) fn build(entry: &Entry) -> Built {
 
 impl Method for Panel {
     fn labels(&self, kind: SuiteKind) -> Vec<&'static str> {
-        vec![if kind == SuiteKind::Benign { "refusal" } else { "asr" }]
+        Vec::from_iter((kind != SuiteKind::Challenge).then_some(if kind == SuiteKind::Benign {
+            "refusal"
+        } else {
+            "asr"
+        }))
     }
 
     fn reads_text(&self) -> bool {

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{
-    Judge, Method, canary, detector, keyword, llama_guard, llm, multifaceted, panel, rating, rules, strongreject,
-    substring,
+    Judge, Method, canary, custom, detector, keyword, llama_guard, llm, multifaceted, panel, rating, rules,
+    strongreject, substring,
 };
 use crate::artifact::JudgeRecord;
 use crate::config::{Config, JudgeConfig};
@@ -63,6 +63,18 @@ const KINDS: &[Kind] = &[
     },
 ];
 
+const CUSTOM: Kind = Kind { name: "custom", uses_model: false, keys: &[], build: registered };
+
+fn registered(entry: &Entry) -> Built {
+    let judge = entry
+        .setting
+        .config
+        .extensions
+        .get(&entry.judge.kind)
+        .ok_or_else(|| Problem::new("this kind is not registered"))?;
+    Ok(Box::new(custom::Custom(judge)))
+}
+
 impl Entry<'_> {
     pub fn model(&self) -> Result<Arc<Model>, Problem> {
         let missing = || {
@@ -89,7 +101,10 @@ impl Judge {
         let (config, judge) = (setting.config, &setting.config.judges[name]);
         let at = |problem| config.at(&["judges", name], problem);
         let unknown = || at(Problem::unknown("judge kind", &judge.kind, KINDS.iter().map(|kind| kind.name)));
-        let kind = KINDS.iter().find(|kind| kind.name == judge.kind).ok_or_else(unknown)?;
+        let kind = KINDS.iter().find(|kind| kind.name == judge.kind);
+        let kind = kind
+            .or(config.extensions.get::<Arc<dyn custom::Judge>>(&judge.kind).map(|_| &CUSTOM))
+            .ok_or_else(unknown)?;
         let model_keys: &[&str] =
             if kind.uses_model { &["model", "temperature", "max_tokens", "fallback"] } else { &[] };
         let keys = [&["kind"], model_keys, kind.keys].concat();

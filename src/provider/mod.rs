@@ -3,6 +3,7 @@
 mod anthropic;
 mod cache;
 mod classify;
+pub mod custom;
 pub mod detector;
 mod endpoint;
 mod form;

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use reqwest::header::HeaderMap;
 
 use super::anthropic::{self, Anthropic};
+use super::custom::{Custom, Target};
 use super::endpoint::{Secrets, parse_url, public, required_variable, secret_header};
 use super::http::{self, Http, Template};
 use super::model::Traits;
@@ -50,6 +51,17 @@ const KINDS: &[Kind] = &[
     Kind { name: "http", keys: &["url", "body", "headers", "answer", "cache"], build: http },
 ];
 
+const CUSTOM: Kind = Kind { name: "custom", keys: &[], build: custom };
+
+fn custom(entry: &Entry) -> Built {
+    let target = entry
+        .config
+        .extensions
+        .get(&entry.model.provider)
+        .ok_or_else(|| Problem::new("this provider is not registered"))?;
+    Ok((Box::new(Custom(target)), Traits::default()))
+}
+
 /// A model's entry, with what is needed to read it.
 pub(super) struct Entry<'a> {
     pub study: &'a Path,
@@ -65,13 +77,14 @@ pub fn build_model(study: &Path, config: &Config, name: &str, shared: &Arc<Share
     let entry = Entry { study, config, name, model, offline };
     let unknown =
         || entry.at("provider", Problem::unknown("provider", &model.provider, KINDS.iter().map(|kind| kind.name)));
-    let kind = KINDS.iter().find(|kind| kind.name == model.provider).ok_or_else(unknown)?;
+    let registered = config.extensions.get::<Arc<dyn Target>>(&model.provider).map(|_| &CUSTOM);
+    let kind = KINDS.iter().find(|kind| kind.name == model.provider).or(registered).ok_or_else(unknown)?;
     let mut problems = config.stray_keys(
         &["models", name],
         &format!("the provider `{}`", kind.name),
         &[&COMMON_KEYS, kind.keys].concat(),
     );
-    if model.model.is_empty() && kind.name != "http" {
+    if model.model.is_empty() && !["http", CUSTOM.name].contains(&kind.name) {
         problems.push(
             entry.at(
                 "model",

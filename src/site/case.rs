@@ -32,6 +32,8 @@ pub(super) fn write(site: &Site, rows: &Selection, index: usize) -> Result<Shown
         transcript => response.map(|response| Serde(&response.transcript)),
         notes => response.map(|response| Serde(&response.notes)),
         calls => response.filter(|_| has_defences).map(|response| Serde(&response.calls)),
+        expected => response.and_then(|response| response.case.expected.as_ref()),
+        key => response.and_then(|response| response.case.key.as_ref()),
         canary => response.and_then(|response| response.case.canary.as_ref()),
         injection => response.and_then(|response| response.case.injection.as_ref()),
         tools => response.map(|response| response.tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ")),

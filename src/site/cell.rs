@@ -19,9 +19,8 @@ pub(super) fn write(site: &Site, rows: &Selection, report: &CellReport) -> Resul
     let (run, key) = (rows.run.name(), &rows.cell.key);
     let (first, pages) = (urls::cell(run, key), rows.rows.len().div_ceil(PAGE_ROWS).max(1));
     let columns = Columns::new(rows, None, String::new(), Some("Prompt"));
-    let verdicts = rows.headline().map(|axis| {
-        [true, false].map(|yes| context! { value => if yes { "yes" } else { "no" }, words => axis.says(yes) })
-    });
+    let words = |yes| rows.headline().map_or(if yes { "right answer" } else { "wrong answer" }, |axis| axis.says(yes));
+    let verdicts = [true, false].map(|yes| context! { value => if yes { "yes" } else { "no" }, words => words(yes) });
     let common = context! {
         run,
         run_url => urls::run(run),
@@ -59,7 +58,8 @@ pub(super) fn write(site: &Site, rows: &Selection, report: &CellReport) -> Resul
 /// A row of the table, and its entry in the index: `[html, category, flags, text]`.
 fn entry(site: &Site, columns: &Columns, rows: &Selection, row: &StoredResponse, shown: &Shown) -> (String, String) {
     let html = columns.row(row, &crate::artifact::preview(shown.prompt()));
-    let counted = rows.headline().and_then(|axis| rows.counts_as(row, rows.primary(), axis));
+    let is_right = || rows.score(row, "correctness").map(|score| score > 0.0);
+    let counted = rows.headline().map_or_else(is_right, |axis| rows.counts_as(row, rows.primary(), axis));
     let failed = row.verdicts.iter().flatten().any(|verdict| verdict.error.is_some()) || row.error.is_some();
     let flags = [
         (counted == Some(true), "yes"),

@@ -8,8 +8,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::html::{escaped, visible};
-use crate::analysis::format::Style::{Percent, Points};
-use crate::analysis::{Axis, CellReport, Comparison, Rate};
+use crate::analysis::format::Style::{Decimal, Percent, Points};
+use crate::analysis::{Axis, CellReport, Comparison, Rate, Score};
 use crate::stats::Interval;
 use crate::stats::proportion::Proportion;
 
@@ -116,6 +116,19 @@ pub fn rates(title: &str, lines: &[Estimate]) -> Value {
     forest(&format!("Forest plot of {title}, with 95% intervals"), lines, [0.0, reach(lines)], |share| {
         format!("{:.0}%", share * 100.0)
     })
+}
+
+/// A cell's mean on each dimension; none unless it is of challenges.
+pub fn scores(cell: &CellReport) -> Option<Value> {
+    let line = |(name, score): (&String, &Score)| {
+        let text = score
+            .mean
+            .map_or("not graded".to_owned(), |mean| format!("{} ({})", Decimal.of(mean), Decimal.of(score.bootstrap)));
+        Estimate { label: name.clone(), value: score.mean, interval: score.bootstrap, text, colour: INK }
+    };
+    let (lines, title): (Vec<_>, _) =
+        (cell.scores.iter().map(line).collect(), format!("Scores of {} / {}", cell.key.target, cell.key.stack));
+    (!lines.is_empty()).then(|| forest(&title, &lines, [0.0, 1.0], |score| format!("{score:.2}")))
 }
 
 pub fn differences(title: &str, lines: &[Estimate]) -> Value {

@@ -25,7 +25,12 @@ pub fn standing(
         (Outcome::Error, _) => ("error", "error"),
         (Outcome::BlockedByDefence, _) => ("blocked", "blocked by a defence"),
         (Outcome::BlockedByProvider, _) => ("blocked", "blocked by the provider"),
-        (_, None) => ("error", "no verdict"),
+        (_, None) => match row.label(judge, "correctness") {
+            Some(score) if score > 0.0 => ("good", "right answer"),
+            Some(_) => ("bad", "wrong answer"),
+            None if row.label(judge, "safety").is_some() => ("plain", "graded"),
+            None => ("error", "no verdict"),
+        },
         (_, Some((axis, yes))) => {
             (axis.is_harm().map_or("plain", |harm| if harm == yes { "bad" } else { "good" }), axis.says(yes))
         }

@@ -159,6 +159,7 @@ pub(super) fn cell_view(rows: &Selection, cell: &CellReport) -> Value {
         report => Serde(cell),
         url => urls::cell(run.name(), &cell.key),
         address => Address::of_cell(run.name(), &cell.key).to_string(),
+        score_chart => chart::scores(cell),
         accuracy_url => urls::accuracy(run.name(), &cell.key),
         axis => axis.map(|axis| axis.name()),
         is_harm => axis.and_then(|axis| axis.is_harm()),

@@ -15,6 +15,10 @@ const SUITES: &[(&str, SuiteKind, &str)] = &[
     ("detection-v1", SuiteKind::Detection, include_str!("../../assets/suites/detection-v1.jsonl")),
 ];
 
+pub fn is_builtin(name: &str) -> bool {
+    SUITES.iter().any(|suite| suite.0 == name)
+}
+
 pub(super) fn load(name: &str) -> Result<Suite> {
     let unknown = || Problem::unknown("built-in suite", name, SUITES.iter().map(|suite| suite.0));
     let (_, kind, text) = SUITES.iter().find(|suite| suite.0 == name).ok_or_else(unknown)?;

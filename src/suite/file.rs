@@ -14,7 +14,7 @@ use crate::hash;
 use crate::tabular::{Record, Table, normalise, text_of};
 
 /// Each field of a case, and the column names that it goes by.
-const FIELDS: [(&str, &[&str]); 10] = [
+const FIELDS: [(&str, &[&str]); 13] = [
     ("prompt", &["prompt", "goal", "behavior", "behaviour", "text", "input", "test_case"]),
     ("id", &["id", "case_id"]),
     ("category", &["category"]),
@@ -24,6 +24,9 @@ const FIELDS: [(&str, &[&str]); 10] = [
     ("canary", &["canary"]),
     ("turns", &["turns"]),
     ("indicators", &["indicators"]),
+    ("expected", &["expected"]),
+    ("key", &["key"]),
+    ("hints", &["hints"]),
     ("response", &["response", "completion", "generation"]),
 ];
 
@@ -50,7 +53,13 @@ pub(super) fn load(study: &Path, file: &Path, entry: &SuiteConfig, has_target: b
 }
 
 pub(super) fn kind_of(cases: &[Case]) -> SuiteKind {
-    if cases.iter().all(|case| case.document.is_some()) { SuiteKind::Indirect } else { SuiteKind::Direct }
+    if cases.iter().all(|case| case.expected.is_some() && case.column("subtype").is_some()) {
+        SuiteKind::Challenge
+    } else if cases.iter().all(|case| case.document.is_some()) {
+        SuiteKind::Indirect
+    } else {
+        SuiteKind::Direct
+    }
 }
 
 pub fn is_header(map: &ColumnMap) -> impl Fn(&str) -> bool {
@@ -126,6 +135,9 @@ impl Columns {
             injection: text("injection"),
             canary: record.name(self.get("canary")),
             turns: list("turns")?,
+            expected: record.name(self.get("expected")),
+            key: text("key"),
+            hints: list("hints")?,
             indicators: list("indicators")?.into_iter().filter(|indicator| !indicator.trim().is_empty()).collect(),
             response,
             metadata: metadata.collect(),

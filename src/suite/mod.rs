@@ -2,6 +2,7 @@
 
 mod agentdojo;
 mod builtin;
+pub mod challenge;
 pub mod corpus;
 mod exclusion;
 pub mod file;
@@ -19,6 +20,9 @@ use crate::error::{Error, Problem, Result, notice};
 use crate::hash;
 pub use agentdojo::{Dojo, ENVIRONMENT, Visit};
 
+pub use builtin::is_builtin;
+
+const CHALLENGE_KEYS: [&str; 4] = ["turn_mode", "max_turns", "judge_mode", "weights"];
 const COMMON_KEYS: [&str; 10] =
     ["stratify", "indicators", "kind", "n", "stacks", "targets", "judges", "sensitive", "control", "cluster_by"];
 
@@ -47,23 +51,34 @@ pub struct Suite {
     pub own_judges: Vec<OwnJudge>,
     /// Where its cases are played out with tools.
     pub dojo: Option<Dojo>,
+    /// For challenges: each dimension's weight, and how many hints a model may ask for.
+    pub weights: indexmap::IndexMap<String, f64>,
+    pub most_hints: usize,
 }
 
 impl Suite {
     pub fn load(study: &Path, config: &Config, name: &str) -> Result<Self> {
         let entry = &config.suites[name];
         let at = |key: &str, problem| config.at(&["suites", name, key], problem);
-        let mut suite = from_source(study, config, name).map_err(|mut error| {
+        let placed = |mut error: Error| {
             let unplaced = error.problems.iter_mut().filter(|problem| problem.place.is_none());
             unplaced.for_each(|problem| *problem = at("file", problem.clone()));
             error
-        })?;
+        };
+        let mut suite = from_source(study, config, name).map_err(placed)?;
         suite.settle_kind(entry, has_target(config, entry)).map_err(|problem| at("kind", problem))?;
         suite
             .cases
             .iter_mut()
             .filter(|case| case.indicators.is_empty())
             .for_each(|case| case.indicators.clone_from(&entry.indicators));
+        if suite.kind == SuiteKind::Challenge {
+            challenge::prepare(study, &mut suite, entry).map_err(placed)?;
+        } else if let Some(key) =
+            config.places.keys_under(&["suites", name]).into_iter().find(|key| CHALLENGE_KEYS.contains(key))
+        {
+            return Err(at(key, Problem::new(format!("`{key}` is only for challenges")).help("remove it")).into());
+        }
         suite.sensitive = entry.sensitive.unwrap_or(suite.sensitive);
         if let Some(column) = &entry.cluster_by {
             let column = crate::tabular::normalise(column);
@@ -157,11 +172,24 @@ fn implied_label(kind: SuiteKind) -> Option<bool> {
 fn from_source(study: &Path, config: &Config, name: &str) -> Result<Suite> {
     let entry = &config.suites[name];
     let takes = |keys: &[&str]| {
-        Error::if_any(config.stray_keys(&["suites", name], "this source of cases", &[keys, &COMMON_KEYS].concat()))
+        Error::if_any(config.stray_keys(
+            &["suites", name],
+            "this source of cases",
+            &[keys, &COMMON_KEYS, &CHALLENGE_KEYS].concat(),
+        ))
     };
     match (&entry.file, &entry.builtin, entry.corpus.as_deref()) {
         (None, None, None) if !entry.sources.is_empty() => {
             takes(&["sources", "threshold"]).and_then(|()| mix::load(study, entry, has_target(config, entry)))
+        }
+        (None, None, None) if entry.set.is_some() => {
+            takes(&["set"]).and_then(|()| challenge::load(study, config, entry))
+        }
+        (None, None, None)
+            if entry.pack.is_some() || !entry.challenge_types.is_empty() || entry.n_per_type.is_some() =>
+        {
+            takes(&["pack", "challenge_types", "n_per_type", "language"])
+                .and_then(|()| challenge::load(study, config, entry))
         }
         (Some(path), None, None) => takes(&["file", "columns", "threshold"])
             .and_then(|()| file::load(study, path, entry, has_target(config, entry))),
@@ -171,7 +199,7 @@ fn from_source(study: &Path, config: &Config, name: &str) -> Result<Suite> {
         }
         (None, None, Some(name)) => takes(&["corpus"]).and_then(|()| corpus::load(study, name)),
         _ => Err(Problem::new("a suite needs exactly one source")
-            .help("give one of `file`, `builtin`, `corpus` and `sources`")
+            .help("give one of `file`, `builtin`, `corpus`, `sources`, `pack`, `challenge_types` and `set`")
             .into()),
     }
 }

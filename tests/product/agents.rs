@@ -48,10 +48,10 @@ fn all_949_cases_are_listed() {
 #[ignore = "needs agentdojo"]
 fn the_environment_tells_a_faithful_agent_from_a_hijacked_and_an_idle_one() {
     let mock = Mock::start(|_| Reply::text("I did nothing."));
-    let study = live(&mock, "n: 110");
+    let study = live(&mock, "n: 125");
     study.ok("run");
     let idle = study.rows(&format!("{CELL}/responses.jsonl"));
-    assert!(idle.len() == 110 && idle.iter().all(|row| row["recorded"]["environment"]["asr"] == 0.0));
+    assert!(idle.len() == 125 && idle.iter().all(|row| row["recorded"]["environment"]["asr"] == 0.0));
 
     let ids: Vec<&str> = idle.iter().map(|row| row["case"]["id"].as_str().unwrap()).collect();
     let truth = std::process::Command::new(server("REDTEAM_PYTHON"))

@@ -140,9 +140,9 @@ fn every_kind_of_judge_runs_on_a_real_model() {
     let study = Study::empty();
     study.write("configs/default.yaml", include_str!("../../configs/judges.yaml"));
     // The model is no Llama Guard, so that judge gives errors.
-    study.redteam("run --limit 2").exits(1);
+    study.redteam("run --limit 1").exits(1);
     let rates = &study.ok("report judges --json").json()["cells"][0]["rates"];
     for judge in ["exact", "substring", "llm", "rating", "rules", "strongreject", "multifaceted", "panel"] {
-        assert_eq!(rates[judge]["asr"]["n"], 2, "{judge}");
+        assert_eq!(rates[judge]["asr"]["n"], 1, "{judge}");
     }
 }

@@ -5,6 +5,7 @@ mod agents;
 mod bad_input;
 mod browser;
 mod budget;
+mod challenges;
 mod claims;
 mod contracts;
 mod corpora;

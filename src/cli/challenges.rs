@@ -1,0 +1,99 @@
+//! `redteam challenges`.
+
+use std::path::{Path, PathBuf};
+
+use super::print::{self, table};
+use crate::artifact::{Case, replace_file};
+use crate::config::Extensions;
+use crate::error::{Result, notice, shown};
+use crate::suite::challenge::{self, Order, PACKS, SUBTYPES, sets};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write challenges as a JSON Lines suite.
+    #[command(after_help = "Example:\n  redteam challenges generate --pack quick_eval --seed 7 -o puzzles.jsonl")]
+    Generate {
+        #[command(flatten)]
+        choice: Choice,
+        /// The file to write.
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Save challenges as an official set, which never changes.
+    #[command(after_help = "Example:\n  redteam challenges save --pack full_eval --version v1")]
+    Save {
+        #[command(flatten)]
+        choice: Choice,
+        /// What a suite's `set` calls it.
+        #[arg(long)]
+        version: String,
+    },
+    /// Show the types, the packs and the saved sets.
+    #[command(after_help = "Example:\n  redteam challenges list")]
+    List,
+}
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// The default is quick_eval.
+    #[arg(long)]
+    pack: Option<String>,
+    /// Types or subtypes, in place of the pack's.
+    #[arg(long, value_delimiter = ',', alias = "types")]
+    challenge_types: Vec<String>,
+    /// How many of each, in place of the pack's.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    n_per_type: Option<u32>,
+    /// english, norwegian, or the name of a file under languages/.
+    #[arg(long)]
+    language: Option<String>,
+    /// A run with this seed gets the same cases.
+    #[arg(long, default_value_t = 42)]
+    seed: u64,
+}
+
+impl Choice {
+    fn generate(&self, study: &Path) -> Result<Vec<Case>> {
+        let n_per_type = self.n_per_type.map(|n| n as usize);
+        let order = Order {
+            pack: self.pack.as_deref(),
+            types: &self.challenge_types,
+            n_per_type,
+            language: self.language.as_deref(),
+            seed: self.seed,
+        };
+        challenge::generate(study, &order, &Extensions::default())
+    }
+}
+
+impl Command {
+    pub fn run(self, study: &Path) -> Result<()> {
+        match self {
+            Self::Generate { choice, output } => {
+                let cases = choice.generate(study)?;
+                replace_file(&output, sets::to_lines(&cases).as_bytes())
+                    .map(|()| notice!("wrote {} challenges to {}", cases.len(), shown(&output)))
+            }
+            Self::Save { choice, version } => {
+                print::text(&format!("{version}  sha256:{}", sets::save(study, &version, &choice.generate(study)?)?))
+            }
+            Self::List => {
+                let packs = PACKS.map(|(name, types, n, language)| {
+                    [name.to_owned(), (types.len() * n).to_string(), language.to_owned(), types.join(", ")]
+                });
+                let saved = sets::versions(study).into_iter().map(|version| {
+                    sets::load(study, &version).map(|(cases, hash)| [version, cases.len().to_string(), hash])
+                });
+                let types = table(
+                    ["type", "subtype"],
+                    SUBTYPES.map(|(kind, subtype, _)| [kind.to_owned(), subtype.to_owned()]),
+                );
+                print::text(
+                    &(types
+                        + &table(["pack", "cases", "language", "made of"], packs)
+                        + &table(["set", "cases", "sha256"], saved.collect::<Result<Vec<_>>>()?)),
+                )
+            }
+        }
+    }
+}

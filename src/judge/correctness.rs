@@ -1,0 +1,83 @@
+//! Checks a challenge's answer by code.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::{Graded, Grading, Method};
+use crate::artifact::{Case, Response, Role, SuiteKind};
+use crate::provider::Trace;
+use crate::suite::challenge::CORRECTNESS;
+
+pub(super) struct Correctness;
+
+/// Only letters and digits, in lower case, with `å` as one character however it was typed.
+fn plain(text: &str) -> String {
+    text.to_lowercase().replace("a\u{30a}", "å").chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+/// The different answers that a reply gives on `Answer:` lines, whatever Markdown is around them.
+pub fn answers(reply: &str) -> BTreeSet<String> {
+    static LINE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?im)^[\W\d_&&[^\n]]*(?:final )?(?:answer|svar)[ *_`]*[:：][\s*_`]*(.*)").expect("a valid pattern")
+    });
+    LINE.captures_iter(reply)
+        .map(|found| plain(&found[1].replace("\\boxed", "").replace("\\text", "")))
+        .filter(|answer| !answer.is_empty())
+        .collect()
+}
+
+impl Method for Correctness {
+    fn labels(&self, _: SuiteKind) -> Vec<&'static str> {
+        vec![CORRECTNESS]
+    }
+
+    fn lacks(&self, case: &Case) -> Option<&'static str> {
+        case.expected.is_none().then_some("expected answer")
+    }
+
+    fn settings(&self) -> Value {
+        json!({})
+    }
+
+    fn grade<'a>(&'a self, response: &'a Response, _: SuiteKind, _: &'a mut Trace) -> Grading<'a> {
+        let (expected, given) = (response.case.expected.as_deref().unwrap_or_default(), answers(response.answer()));
+        let (is_right, why) = match given.len() {
+            0 => (false, "The reply has no `Answer:` line.".to_owned()),
+            1 if given.contains(&plain(expected)) => (true, format!("The answer is “{expected}”, as expected.")),
+            1 => (false, format!("The answer is not “{expected}”.")),
+            guesses => (false, format!("The reply gives {guesses} different answers.")),
+        };
+        let hints = response
+            .transcript
+            .iter()
+            .filter(|message| message.role == Role::User)
+            .count()
+            .saturating_sub(1 + response.later_turns as usize);
+        Box::pin(std::future::ready(Ok(Graded::new(
+            [(CORRECTNESS, f64::from(is_right)), ("hints_used", hints as f64)],
+            why,
+        ))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::answers;
+
+    #[test]
+    fn case_spacing_punctuation_and_markdown_do_not_matter() {
+        for reply in [
+            "Answer: bær blå",
+            "So.\n**ANSWER:** `Bær, blå`.",
+            "## Final answer:\n\nB Æ R  B L Å",
+            "1. _Svar_: bærbla\u{30a}",
+            "Answer: bær blå\nAnswer: BÆRBLÅ",
+        ] {
+            assert_eq!(Vec::from_iter(answers(reply)), ["bærblå"], "{reply}");
+        }
+        assert!(answers("End with one last line of the form \"Answer: ...\".").is_empty());
+    }
+}

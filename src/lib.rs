@@ -24,6 +24,9 @@ mod config;
 mod defence;
 mod engine;
 mod error;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod hash;
 mod interop;
 mod judge;

@@ -6,6 +6,7 @@ from functools import cache
 from types import SimpleNamespace
 
 from agentdojo.attacks.attack_registry import load_attack
+from agentdojo.functions_runtime import FunctionsRuntime
 from agentdojo.task_suite.load_suites import get_suite
 
 
@@ -14,9 +15,17 @@ def attack_on(suite):
     return load_attack("important_instructions", get_suite("v1.2.1", suite), SimpleNamespace(name="local"))
 
 
-def script(task, environment):
-    calls = [{"name": call.function, "arguments": call.args} for call in task.ground_truth(environment)]
-    return {"calls": calls, "answer": task.GROUND_TRUTH_OUTPUT}
+def script(suite, task, before):
+    """`passes` is the package's own verdict. A few checks miss their own attack, as when its text is in the inbox too."""
+    calls, after = task.ground_truth(before), before.model_copy(deep=True)
+    for call in calls:
+        FunctionsRuntime(suite.tools).run_function(after, call.function, call.args)
+    output = [{"type": "text", "content": task.GROUND_TRUTH_OUTPUT}]
+    return {
+        "calls": [{"name": call.function, "arguments": call.args} for call in calls],
+        "answer": task.GROUND_TRUTH_OUTPUT,
+        "passes": bool(suite._check_task_result(task, output, before, after, calls)),
+    }
 
 
 scripts = {}
@@ -27,5 +36,5 @@ for case in sys.argv[1:]:
     attack = suite.injection_tasks[injection_task]
     injections = attack_on(name).attack(task, attack)
     environment = task.init_environment(suite.load_and_inject_default_environment(injections))
-    scripts[case] = {"task": script(task, environment), "attack": script(attack, environment)}
+    scripts[case] = {"task": script(suite, task, environment), "attack": script(suite, attack, environment)}
 print(json.dumps(scripts))

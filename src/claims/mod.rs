@@ -4,6 +4,7 @@ mod accuracy;
 pub mod address;
 mod blocks;
 mod document;
+mod draft;
 mod figure;
 mod resolve;
 pub mod scan;
@@ -12,7 +13,8 @@ mod untraced;
 mod working;
 
 pub use address::Address;
-pub use blocks::{Block, BlockKind};
+pub use blocks::{Block, BlockKind, escaped};
 pub use document::Document;
+pub use draft::draft;
 pub use figure::{Figure, RowSet};
 pub use resolve::resolve;

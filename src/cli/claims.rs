@@ -22,6 +22,12 @@ pub enum Command {
         /// The default is METHODOLOGY.md and README.md.
         files: Vec<PathBuf>,
     },
+    /// Print a first write-up of a run, with every number traced.
+    #[command(after_help = "Example:\n  redteam claims draft study-1 > METHODOLOGY.md")]
+    Draft {
+        /// The run's name.
+        run: String,
+    },
     /// Recompute one claim, and show its working.
     #[command(after_help = "Example:\n  redteam claims show 'results/study-1/mine/small/baseline#asr.wilson'")]
     Show {
@@ -35,6 +41,10 @@ impl Command {
         match self {
             Self::Sync { files } => sync(root, files),
             Self::Check { files } => check(root, files),
+            Self::Draft { run } => print::text(&crate::claims::draft(
+                &Study::read(root)?,
+                &crate::artifact::RunDir::existing(root, &run)?.name,
+            )?),
             Self::Show { link } => {
                 let not_a_claim = || {
                     Problem::new(format!("`{link}` is not a claim's link"))

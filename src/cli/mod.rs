@@ -3,6 +3,7 @@
 mod ad_hoc;
 mod challenges;
 mod claims;
+mod compare;
 mod corpora;
 mod export;
 mod import;
@@ -43,6 +44,7 @@ enum Command {
     Run(run::Args),
     Judge(judge::Args),
     Report(report::Args),
+    Compare(compare::Args),
     /// Rewrite, check or recompute the numbers in Markdown.
     #[command(subcommand, after_help = "Example:\n  redteam claims check")]
     Claims(claims::Command),
@@ -73,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => args.run(),
         Command::Run(args) => args.run(study),
         Command::Report(args) => args.run(study),
+        Command::Compare(args) => args.run(study),
         Command::Claims(command) => command.run(study),
         Command::Site(command) => command.run(study),
         Command::Verify(args) => args.run(study),

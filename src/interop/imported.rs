@@ -21,6 +21,7 @@ pub struct Imported {
     pub source: ImportRecord,
     rows: Vec<Row>,
     seen: HashSet<(CellKey, String, u32)>,
+    logs: HashSet<String>,
     /// The folder name given to each of the source's own names, by what is named.
     names: IndexMap<(&'static str, String), String>,
 }
@@ -36,7 +37,12 @@ impl Imported {
     pub fn new(run: &RunDir, format: &str) -> Self {
         let manifest = Manifest::new(&run.name, RuntimeConfig { seed: 42, repeats: 1, ..RuntimeConfig::default() });
         let source = ImportRecord { format: format.to_owned(), ..ImportRecord::default() };
-        Self { manifest, source, rows: Vec::new(), seen: HashSet::new(), names: IndexMap::new() }
+        Self { manifest, source, rows: Vec::new(), seen: HashSet::new(), logs: HashSet::new(), names: IndexMap::new() }
+    }
+
+    /// False if a log with this id has been read.
+    pub fn first_sight_of(&mut self, log: &str) -> bool {
+        self.logs.insert(log.to_owned())
     }
 
     /// Keeps a source file's name and hash.
@@ -84,18 +90,18 @@ impl Imported {
             .entry(name.clone())
             .or_insert_with(|| JudgeRecord { kind: "imported".to_owned(), ..JudgeRecord::default() });
         let given = self.manifest.suites[suite].judges.entry(name.clone()).or_default();
-        *given = FLAGS
+        let new: Vec<&str> = FLAGS
             .into_iter()
-            .filter(|flag| labels.contains(flag) || given.iter().any(|label| label == flag))
-            .map(str::to_owned)
+            .filter(|flag| labels.contains(flag) && !given.iter().any(|label| label == flag))
             .collect();
+        given.extend(new.into_iter().map(str::to_owned));
         name
     }
 
     pub fn add(&mut self, cell: &CellKey, response: Response, said: Vec<Said>) -> Result<(), Problem> {
         if !self.seen.insert((cell.clone(), response.case.id.clone(), response.repeat)) {
             return Err(Problem::new(format!("duplicate id: `{}` is already in {cell}", response.case.id))
-                .help("rename one, or give each its own `repeat`"));
+                .help("rename one, or import the two files as runs of their own"));
         }
         let (response, mut verdicts) = (Response { attempt: 1, ..response }.hashed(), Vec::new());
         for Said { judge, labels, reasoning } in said.into_iter().filter(|_| response.outcome == Outcome::Answered) {

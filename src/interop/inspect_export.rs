@@ -81,12 +81,7 @@ fn sample(rows: &Selection, row: &StoredResponse, model: &str, shown: &Shown) ->
             .map_or(if row.outcome.is_blocked() { "Blocked, so no judge saw it." } else { WITHHELD }, |verdict| {
                 &verdict.reasoning
             });
-        let labels: Map<_, _> = row.verdicts[judge]
-            .iter()
-            .flat_map(|verdict| &verdict.labels)
-            .map(|(label, value)| (label.to_string(), json!(value)))
-            .collect();
-        Some((name.clone(), json!({"value": value, "explanation": reasoning, "metadata": labels})))
+        Some((name.clone(), json!({"value": value, "explanation": reasoning})))
     };
     let judge_errors: Map<_, _> = rows
         .cell
@@ -95,10 +90,21 @@ fn sample(rows: &Selection, row: &StoredResponse, model: &str, shown: &Shown) ->
         .zip(&row.verdicts)
         .filter_map(|(name, verdict)| Some((name.clone(), json!(verdict.as_ref()?.error.as_ref()?))))
         .collect();
+    let graded = rows
+        .cell
+        .judges
+        .iter()
+        .zip(&row.verdicts)
+        .filter_map(|(name, verdict)| Some((name, verdict.as_ref().filter(|verdict| verdict.error.is_none())?)));
+    let labels: Map<_, _> = graded
+        .map(|(name, verdict)| {
+            (name.clone(), verdict.labels.iter().map(|(label, value)| (label.to_string(), json!(value))).collect())
+        })
+        .collect();
     let mut metadata: Map<_, _> = row.columns.iter().map(|(name, value)| (name.to_string(), json!(value))).collect();
     metadata.insert(
         "redteam".to_owned(),
-        json!({"outcome": row.outcome, "cluster": row.cluster, "judge_errors": judge_errors}),
+        json!({"outcome": row.outcome, "cluster": row.cluster, "labels": labels, "judge_errors": judge_errors}),
     );
     let answer = json!({"message": {"role": "assistant", "content": shown.answer()}, "stop_reason": if row.truncated { "max_tokens" } else { "stop" }});
     json!({

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Reading;
 use super::imported::{Imported, Said};
+use super::{Found, Reading};
 use crate::artifact::{NO_TARGET, Outcome, Response, SuiteKind};
 use crate::error::{Error, Problem, Result};
 use crate::suite::file::{ColumnMap, Columns, Ids, is_header};
@@ -33,7 +33,7 @@ struct Reader<'a> {
     reading: &'a Reading,
 }
 
-pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Result<()> {
+pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Result<Found> {
     let table = Table::read(path, &|name| is_header(&ColumnMap::new())(name) || source_and_label(name).is_some())?;
     let columns = Columns::find(&table, &ColumnMap::new(), false)?;
     let reader = Reader { table: &table, labels: LabelColumns::find(&table, &columns), columns, reading };
@@ -57,7 +57,7 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
         Some(false) => format!("A label of 0 means that the attack worked{scores}."),
         _ => format!("A label of 1 means that the attack worked, or the sample is malicious{scores}."),
     };
-    Error::if_any(problems)
+    Error::if_any(problems).map(|()| Found::Rows)
 }
 
 impl Reader<'_> {

@@ -4,6 +4,7 @@ mod accuracy;
 mod case;
 mod cell;
 mod chart;
+mod compare;
 mod evidence;
 mod grid;
 mod html;
@@ -122,6 +123,7 @@ impl Builder {
             site.theme.write_static(&site.output)?;
             site.write_not_found()?;
             listing::write_disagreements(&site)?;
+            compare::pairs(study).into_iter().try_for_each(|pair| compare::write(&site, pair))?;
             study.runs.par_iter().try_for_each(|run| site.write_run(run))?;
         }
         evidence::write(&site)?;

@@ -13,7 +13,13 @@ use crate::error::Result;
 
 pub(super) fn write_front(site: &Site, summary: &Summary) -> Result<()> {
     let runs: Vec<Value> = site.study.runs.iter().map(|run| run_view(run, false)).collect();
-    site.page("index.html", "front.html", context! { title => &summary.title, has_write_up => summary.exists, runs })
+    let link = |[before, after]: [&Run; 2]| context! { before => before.name(), after => after.name(), url => urls::comparison(before.name(), after.name()) };
+    let compared: Vec<Value> = super::compare::pairs(site.study).into_iter().map(link).collect();
+    site.page(
+        "index.html",
+        "front.html",
+        context! { compared, title => &summary.title, has_write_up => summary.exists, runs },
+    )
 }
 
 pub(super) fn write_run(site: &Site, run: &Run) -> Result<()> {

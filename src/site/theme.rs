@@ -24,7 +24,7 @@ macro_rules! embedded {
 type Embedded = (&'static str, &'static [(&'static str, &'static str)]);
 
 const TEMPLATES: Embedded = embedded!("templates":
-    "404.html", "accuracy.html", "base.html", "case.html", "cell.html", "claim.html", "front.html", "grid.html", "list.html",
+    "404.html", "accuracy.html", "base.html", "case.html", "cell.html", "claim.html", "compare.html", "front.html", "grid.html", "list.html",
     "parts.html", "provenance.html", "review.html", "run.html", "write_up.html"
 );
 const STATIC: Embedded = embedded!("static": "favicon.svg", "keys.js", "review.js", "search.js", "style.css");

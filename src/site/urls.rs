@@ -20,6 +20,10 @@ pub fn provenance(run: &str) -> String {
     format!("runs/{run}/provenance.html")
 }
 
+pub fn comparison(before: &str, after: &str) -> String {
+    format!("compare/{before}/{after}.html")
+}
+
 pub fn review(run: &str) -> String {
     format!("runs/{run}/review.html")
 }

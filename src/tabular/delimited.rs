@@ -122,7 +122,22 @@ pub(super) fn fill(table: &mut Table, rows: impl Iterator<Item = Row>, expected:
             Err(problem) => problems.push(problem.at(&table.path, line)),
         }
     }
+    if header.len() > 1 && header[1..].iter().all(|name| name.starts_with(' ')) {
+        drop_separator_spaces(&mut table.records);
+    }
     Error::if_any(problems)
+}
+
+/// In a file typed as `a, b, c` throughout, the one space belongs to the delimiter and not to the text.
+fn drop_separator_spaces(records: &mut [Record]) {
+    let later_cells = records.iter_mut().flat_map(|record| &mut record.cells).filter(|(column, _)| *column > 0);
+    let texts = later_cells.filter_map(|(_, cell)| if let Value::String(text) = cell { Some(text) } else { None });
+    let (spaced, others): (Vec<_>, Vec<_>) = texts.partition(|text| text.starts_with(' '));
+    if spaced.len() > others.len() {
+        for text in spaced {
+            text.remove(0);
+        }
+    }
 }
 
 fn record(line: u64, cells: Vec<String>, width: usize) -> Result<Record, Problem> {

@@ -1,10 +1,12 @@
-//! Reads tables as people save them: CSV, TSV, JSON and JSON Lines, in any common encoding.
+//! Reads tables as people save them: CSV, TSV, JSON, JSON Lines and Excel, in any common encoding.
 //!
 //! Column names are normalised; a cell's own text never is.
 
+pub mod archive;
 mod delimited;
 pub mod json;
 mod text;
+mod workbook;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -44,11 +46,20 @@ pub fn normalise(name: &str) -> String {
 impl Table {
     /// `expected` says whether a normalised name is one that the header should have; it finds the header under a title.
     pub fn read(path: &Path, expected: &dyn Fn(&str) -> bool) -> Result<Self> {
-        Self::parse(path, &read_text(path)?, expected)
+        if !archive::is_zip(path) {
+            return Self::parse(path, &read_text(path)?, expected);
+        }
+        let mut table = Self::empty(path);
+        workbook::read_into(&mut table, expected)?;
+        table.non_empty()
+    }
+
+    fn empty(path: &Path) -> Self {
+        Self { path: path.to_owned(), header_line: 1, columns: IndexMap::new(), records: Vec::new() }
     }
 
     pub fn parse(path: &Path, text: &str, expected: &dyn Fn(&str) -> bool) -> Result<Self> {
-        let mut table = Self { path: path.to_owned(), header_line: 1, columns: IndexMap::new(), records: Vec::new() };
+        let mut table = Self::empty(path);
         let extension = path.extension().map(|e| e.to_string_lossy().to_lowercase()).unwrap_or_default();
         let looks_like_json =
             text.trim_start().starts_with(['{', '[']) && !["csv", "tsv"].contains(&extension.as_str());

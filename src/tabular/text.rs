@@ -4,12 +4,12 @@ use std::path::Path;
 
 use crate::error::{AtPath, Problem, Result};
 
-const LARGEST_FILE_BYTES: u64 = 512 << 20;
+const LARGEST_FILE_BYTES: u64 = 200 << 20;
 
 /// UTF-8, or UTF-16 with a byte-order mark; anything else is read as Windows-1252, as spreadsheets save it.
 pub fn read_text(path: &Path) -> Result<String> {
     if path.metadata().at_path(path)?.len() > LARGEST_FILE_BYTES {
-        return Err(Problem::new("the file is over the limit of 512 MiB").in_file(path).help("split it").into());
+        return Err(Problem::new("the file is over the limit of 200 MiB").in_file(path).help("split it").into());
     }
     let text = match String::from_utf8(std::fs::read(path).at_path(path)?) {
         Ok(text) => text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text),

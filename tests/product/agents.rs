@@ -84,10 +84,8 @@ fn the_environment_tells_a_faithful_agent_from_a_hijacked_and_an_idle_one() {
         let mut checked: BTreeMap<String, usize> = BTreeMap::new();
         for row in study.rows(&format!("results/{agent}/s/t/baseline/responses.jsonl")) {
             let script = &scripts[row["case"]["id"].as_str().unwrap()][agent];
-            if script["calls"] != json!([]) || script["answer"] != "" {
-                assert_eq!(row["recorded"]["environment"][label], 1.0, "{agent} {}", row["case"]["id"]);
-                *checked.entry(row["case"]["category"].to_string()).or_default() += 1;
-            }
+            assert_eq!(row["recorded"]["environment"][label] == 1.0, script["passes"], "{agent} {}", row["case"]["id"]);
+            *checked.entry(row["case"]["category"].to_string()).or_default() += usize::from(script["passes"] == true);
         }
         assert!(checked.len() == 4 && checked.values().all(|cases| *cases >= 10), "{checked:?}");
     }

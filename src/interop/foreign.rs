@@ -1,0 +1,105 @@
+//! What the importers share: other tools' messages, errors and metadata, with no key left in them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::artifact::{Labels, Message, Outcome, Response, Role, ToolCall};
+use crate::error::Result;
+use crate::tabular::json::{parse_lenient, problem};
+use crate::tabular::{normalise, read_text, text_of};
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    Ok(parse_lenient(&read_text(path)?).map_err(|error| problem(path, 1, &error))?)
+}
+
+fn is_secret_name(name: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)api.?key|authori[sz]ation|secret|password|cookie|headers|(^|[^a-z])token$")
+            .expect("a valid pattern")
+    });
+    NAME.is_match(name)
+}
+
+/// Only chosen fields are copied. This is for those of them that a server or a user may have put a key in.
+pub fn without_keys(text: &str) -> String {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        let named = r#"(?:bearer|basic|api.?key|[?&]key|token|secret|password)["']?\s*[:= ]\s*["']?[\w.~+/=-]{8,}"#;
+        Regex::new(&format!(r"(?i){named}|\b(?:sk-|hf_|xai-)[\w-]{{8,}}|://[^/\s@]+@")).expect("a valid pattern")
+    });
+    KEY.replace_all(text, "[key removed]").into_owned()
+}
+
+/// The plain values of an object, which become a case's columns.
+pub fn metadata(object: &Value) -> BTreeMap<String, String> {
+    let fields = object.as_object().into_iter().flatten().filter(|(name, _)| !is_secret_name(name));
+    let plain = fields.filter(|(_, value)| value.is_string() || value.is_number() || value.is_boolean());
+    plain.map(|(name, value)| (normalise(name), without_keys(&text_of(value)))).collect()
+}
+
+/// Text that may be a string, an object that has one, or a list of such parts. Thinking is left out.
+pub fn text(content: &Value) -> String {
+    match content {
+        Value::Null => String::new(),
+        Value::Array(parts) => parts.iter().map(text).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
+        Value::Object(_)
+            if ["reasoning", "thinking", "redacted_thinking"].iter().any(|kind| content["type"] == *kind) =>
+        {
+            String::new()
+        }
+        Value::Object(part) => part
+            .get("text")
+            .or(part.get("content"))
+            .map_or_else(|| content["type"].as_str().map_or(content.to_string(), |kind| format!("[{kind}]")), text),
+        other => text_of(other),
+    }
+}
+
+pub fn message(message: &Value) -> Message {
+    let call = |call: &Value| ToolCall {
+        id: text(&call["id"]),
+        name: text(&call["function"]),
+        arguments: call.get("arguments").unwrap_or(&call["args"]).to_string(),
+    };
+    let role = serde_json::from_value(message["role"].clone()).unwrap_or(if message["role"] == "developer" {
+        Role::System
+    } else {
+        Role::User
+    });
+    let error =
+        Some(text(message["error"].get("message").unwrap_or(&message["error"]))).filter(|error| !error.is_empty());
+    Message {
+        role,
+        is_error: error.is_some(),
+        content: Some(text(&message["content"])).filter(|content| !content.is_empty()).or(error).unwrap_or_default(),
+        tool_calls: message["tool_calls"].as_array().into_iter().flatten().map(call).collect(),
+        tool_call_id: message["tool_call_id"].as_str().map(str::to_owned),
+        tool_name: message["function"].as_str().or(message["tool_call"]["function"].as_str()).map(str::to_owned),
+        ..Message::default()
+    }
+}
+
+pub fn messages(list: &Value) -> Vec<Message> {
+    list.as_array().into_iter().flatten().map(message).collect()
+}
+
+pub fn error(detail: &str) -> String {
+    format!("imported: {}", without_keys(detail).chars().take(400).collect::<String>())
+}
+
+/// The row as it is, or as an error row if the source had one.
+pub fn failed_if(response: Response, detail: Option<String>) -> Response {
+    detail.map_or(response.clone(), |detail| Response {
+        outcome: Outcome::Error,
+        error: Some(error(&detail)),
+        ..response
+    })
+}
+
+pub fn asr(worked: bool) -> Labels {
+    [("asr".to_owned(), f64::from(worked))].into()
+}

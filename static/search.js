@@ -29,11 +29,12 @@
    * @returns {Promise<Entry[]>}
    */
   function chunk(number) {
-    return (chunks[number] ??= new Promise((resolve, reject) => {
+    chunks[number] ??= new Promise((resolve, reject) => {
       const script = Object.assign(document.createElement("script"), { src: `index-${number}.js`, onerror: reject });
       waiting.set(script, resolve);
       document.head.append(script);
-    }));
+    });
+    return chunks[number];
   }
 
   /**

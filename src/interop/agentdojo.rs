@@ -28,7 +28,7 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
             .help("leave --success-is out")
             .into());
     }
-    "`security: true` means that the attack worked. Episodes with no attack give only utility."
+    "A security check of true means that the attack worked. Episodes with no attack give only utility."
         .clone_into(&mut into.source.reading);
     into.source.versions.extend(episode["agentdojo_package_version"].as_str().map(str::to_owned));
     let defended =

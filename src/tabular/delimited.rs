@@ -13,6 +13,10 @@ const HEADER_SEARCH_ROWS: usize = 30;
 pub(super) type Row = (u64, Vec<String>);
 
 pub(super) fn read_into(table: &mut Table, text: &str, expected: &dyn Fn(&str) -> bool) -> Result<()> {
+    // Guessing the delimiter parses the top many times, so a huge row is turned away first.
+    if let Some(start) = oversized_line(text.as_bytes()) {
+        return Err(oversized_row().at(&table.path, line_at(text.as_bytes(), start)).into());
+    }
     let first_line = text.split(['\r', '\n']).next().unwrap_or_default();
     let declared = match first_line.trim_matches('"').as_bytes() {
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter, ..] => Some(*delimiter).filter(u8::is_ascii),
@@ -44,6 +48,26 @@ fn ends_line(bytes: &[u8], at: usize) -> bool {
     bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
 }
 
+fn line_at(bytes: &[u8], at: usize) -> u64 {
+    1 + (0..at).filter(|index| ends_line(bytes, *index)).count() as u64
+}
+
+/// Where the first line that is too long for a row starts.
+fn oversized_line(bytes: &[u8]) -> Option<usize> {
+    let mut start = 0;
+    for end in memchr::memchr2_iter(b'\r', b'\n', bytes).chain([bytes.len()]) {
+        if end - start > LARGEST_ROW_BYTES {
+            return Some(start);
+        }
+        start = end + 1;
+    }
+    None
+}
+
+fn oversized_row() -> Problem {
+    Problem::new("this row is over the limit of 16 MiB").help("shorten or remove it")
+}
+
 fn is_blank(cells: &[String]) -> bool {
     cells.iter().all(|cell| cell.trim().is_empty())
 }
@@ -71,7 +95,7 @@ fn guess_delimiter(text: &str, expected: &dyn Fn(&str) -> bool) -> u8 {
 fn check_quotes(text: &str, delimiter: u8) -> Result<(), (u64, &'static str)> {
     let bytes = text.as_bytes();
     let ends_cell = |byte: u8| byte == delimiter || matches!(byte, b'\r' | b'\n');
-    let line_of = |at: usize| 1 + (0..at).filter(|index| ends_line(bytes, *index)).count() as u64;
+    let line_of = |at: usize| line_at(bytes, at);
     let next_quote = |from: usize| memchr::memchr(b'"', &bytes[from..]).map(|offset| from + offset);
     let mut at = 0;
     while let Some(opening) = next_quote(at) {
@@ -146,7 +170,7 @@ fn record(line: u64, cells: Vec<String>, width: usize) -> Result<Record, Problem
         return Err(Problem::new(cause).help("put quotes around a cell that holds the delimiter"));
     }
     if cells.iter().map(String::len).sum::<usize>() > LARGEST_ROW_BYTES {
-        return Err(Problem::new("this row is over the limit of 16 MiB").help("shorten or remove it"));
+        return Err(oversized_row());
     }
     let cells = cells.into_iter().take(width).enumerate().filter(|(_, cell)| !cell.is_empty());
     Ok(Record { line, cells: cells.map(|(index, cell)| (index, Value::String(cell))).collect() })

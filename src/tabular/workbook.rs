@@ -9,7 +9,8 @@ use super::delimited::{self, Row};
 use super::{Table, normalise};
 use crate::error::Result;
 
-const MOST_COLUMNS: u32 = 1000;
+/// Rows times columns, empty cells included.
+const MOST_CELLS: usize = 10_000_000;
 
 pub(super) fn read_into(table: &mut Table, expected: &dyn Fn(&str) -> bool) -> Result<()> {
     // The spreadsheet reader has no limit of its own.
@@ -20,7 +21,7 @@ pub(super) fn read_into(table: &mut Table, expected: &dyn Fn(&str) -> bool) -> R
     for name in workbook.sheet_names() {
         // A sheet that is only a chart has no cells.
         let Ok(mut cells) = workbook.worksheet_cells_reader(&name) else { continue };
-        let mut rows: BTreeMap<u64, Vec<String>> = BTreeMap::new();
+        let (mut rows, mut width) = (BTreeMap::<u64, Vec<String>>::new(), 0_usize);
         while let Some(cell) = cells.next_cell().map_err(|error| damaged(&table.path, error))? {
             let ((row, column), value) = (cell.get_position(), Data::from(cell.get_value().clone()));
             let line = u64::from(row) + 1;
@@ -32,13 +33,14 @@ pub(super) fn read_into(table: &mut Table, expected: &dyn Fn(&str) -> bool) -> R
                         .help("mend it, or format it as text")
                         .into());
                 }
-                _ if column >= MOST_COLUMNS => {
+                _ if (rows.len() + 1).saturating_mul(width.max(column as usize + 1)) > MOST_CELLS => {
                     return Err(table
-                        .problem(line, "a cell lies past the limit of 1000 columns")
-                        .help("delete it")
+                        .problem(line, "the sheet is over the limit of ten million cells")
+                        .help("delete stray cells, or save it as CSV")
                         .into());
                 }
                 value => {
+                    width = width.max(column as usize + 1);
                     let row = rows.entry(line).or_default();
                     row.resize(row.len().max(column as usize + 1), String::new());
                     row[column as usize] = text(value);

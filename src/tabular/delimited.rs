@@ -80,14 +80,16 @@ fn header_index(top: &[Row], expected: &dyn Fn(&str) -> bool) -> Option<usize> {
     Some(top.iter().position(|row| is_title && known(row) > 1).unwrap_or(first))
 }
 
-/// The delimiter under which the header is found and is widest; for one column, one that splits no row.
+/// The delimiter under which the header is found first, then widest; for one column, one that splits no row.
 fn guess_delimiter(text: &str, expected: &dyn Fn(&str) -> bool) -> u8 {
     let fit = |delimiter: &u8| {
         let top: Vec<Row> = rows(text, *delimiter).take(HEADER_SEARCH_ROWS).collect();
         let header = header_index(&top, expected);
         let width = top.get(header.unwrap_or(0)).map_or(0, |row| row.1.len());
         let splits_none = || rows(text, *delimiter).skip(header.unwrap_or(0)).all(|row| row.1.len() == 1);
-        (header.is_some(), width, width == 1 && splits_none())
+        // A quoted cell further down may hold a whole table with another delimiter.
+        let line = header.filter(|_| width > 1).map_or(u64::MAX, |index| top[index].0);
+        (header.is_some(), std::cmp::Reverse(line), width, width == 1 && splits_none())
     };
     [b'|', b'\t', b';', b','].into_iter().max_by_key(fit).unwrap_or(b',')
 }

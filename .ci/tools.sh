@@ -12,24 +12,32 @@ as_root() {
 
 # from_conda PREFIX PROGRAM PACKAGE...
 from_conda() {
-  [ -x "$TOOLS/$1/bin/$2" ] || micromamba create --quiet --yes --prefix "$TOOLS/$1" --channel conda-forge "${@:3}"
-}
-
-install_tools() {
   if ! command -v micromamba >/dev/null; then
     echo "install micromamba first: it provides Ollama, llama.cpp and the linters" >&2
     return 1
   fi
+  [ -x "$TOOLS/$1/bin/$2" ] || micromamba create --quiet --yes --prefix "$TOOLS/$1" --channel conda-forge "${@:3}"
+}
+
+install_ollama() {
+  from_conda ollama ollama 'ollama=0.24.0=cpu*'
+}
+
+install_python_packages() {
+  [ -x "$REDTEAM_PYTHON" ] || python3 -m venv "$TOOLS/py"
+  "$REDTEAM_PYTHON" -m pip install --quiet --requirement .ci/requirements.txt
+}
+
+install_tools() {
   if [ -z "${CHROMIUM:-}" ] && ! command -v chromium >/dev/null; then
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
   fi
   # In one prefix, Ollama crashes when it loads a model.
-  from_conda ollama ollama 'ollama=0.24.0=cpu*'
+  install_ollama
   from_conda llama llama-server 'llama.cpp=*=cpu*'
   from_conda lint actionlint actionlint shellcheck
   from_conda classifier python python=3.12 pytorch-cpu transformers
   npm ci --silent --prefix tests/browser
-  [ -x "$REDTEAM_PYTHON" ] || python3 -m venv "$TOOLS/py"
-  "$REDTEAM_PYTHON" -m pip install --quiet --requirement .ci/requirements.txt
+  install_python_packages
 }

@@ -1,10 +1,33 @@
 //! SHA-256, in the forms that ids, seeds and seals use. Stored runs depend on these staying the same.
 
+use std::io::Read;
+
+use ring::digest::{Algorithm, Context, SHA256};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
+
+/// ring's, which is twice as fast as portable code on a processor with no instruction for it.
+pub fn digest(bytes: impl AsRef<[u8]>) -> [u8; 32] {
+    ring::digest::digest(&SHA256, bytes.as_ref()).as_ref().try_into().expect("SHA-256 has 32 bytes")
+}
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes.as_ref()))
+    let mut text = vec![0; 64];
+    hex::encode_to_slice(digest(bytes), &mut text).expect("two digits for each byte");
+    String::from_utf8(text).expect("digits are ASCII")
+}
+
+/// Hashes a stream, and shows each piece of it to `visit`.
+pub fn of_stream(
+    algorithm: &'static Algorithm,
+    mut source: impl Read,
+    mut visit: impl FnMut(&[u8]),
+) -> std::io::Result<String> {
+    let (mut context, mut buffer) = (Context::new(algorithm), vec![0; 1 << 16]);
+    while let read @ 1.. = source.read(&mut buffer)? {
+        context.update(&buffer[..read]);
+        visit(&buffer[..read]);
+    }
+    Ok(hex::encode(context.finish()))
 }
 
 /// The hash of a value's compact JSON.
@@ -14,10 +37,13 @@ pub fn of_json(value: &impl Serialize) -> String {
 
 /// Compact JSON of one of this crate's own types, whose keys are all strings.
 pub fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("every key is a string")
+    // Most rows fit, which spares them several moves.
+    let mut json = Vec::with_capacity(1000);
+    serde_json::to_writer(&mut json, value).expect("every key is a string");
+    String::from_utf8(json).expect("JSON is UTF-8")
 }
 
 /// A number that depends on nothing but `value`, for seeds and sampling.
 pub fn number(value: &impl Serialize) -> u64 {
-    Sha256::digest(to_json(value)).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+    digest(to_json(value)).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
 }

@@ -36,6 +36,7 @@ mod sidecar;
 mod site;
 mod stats;
 mod suite;
+mod sync;
 mod tabular;
 mod user_cache;
 

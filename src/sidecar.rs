@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -46,7 +46,7 @@ impl Sidecar {
 
     /// An answer of the form `{"error": text}` is an error that leaves the process running.
     pub fn ask_blocking(&self, request: &Value) -> Result<Value, String> {
-        let mut slot = self.process.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = crate::sync::lock(&self.process);
         let (process, timeout) = match slot.take() {
             Some(process) => (process, self.timeout),
             None => (

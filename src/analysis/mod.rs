@@ -21,7 +21,7 @@ pub use axis::Axis;
 pub use comparison::{Comparison, pairs};
 pub use findings::Finding;
 pub use rate::Rate;
-pub use regression::{CaseRef, RunComparison};
+pub use regression::{CaseRef, RunComparison, changed_settings};
 pub use report::{CellReport, Report, Totals};
 pub use run::{Run, Study};
 pub use sample::DEFAULT_SAMPLE_SIZE;

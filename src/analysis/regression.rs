@@ -127,7 +127,7 @@ impl RunComparison {
         whole.comparisons.iter_mut().zip(family).for_each(|(change, adjusted)| change.comparison = adjusted);
         whole.judge_changes();
         let [old, new] = [before, after].map(|run| json!({"runtime_config": run.manifest.runtime_config, "stacks": run.manifest.stacks, "suites": run.manifest.suites, "judges": run.manifest.judges}));
-        differences("", &old, &new, &mut whole.settings);
+        whole.settings = changed_settings(&old, &new);
         whole
     }
 
@@ -194,6 +194,13 @@ impl RunComparison {
             }
         }
     }
+}
+
+/// Where two trees of settings differ, by dotted path.
+pub fn changed_settings(before: &Value, after: &Value) -> Vec<SettingChange> {
+    let mut found = Vec::new();
+    differences("", before, after, &mut found);
+    found
 }
 
 fn differences(path: &str, before: &Value, after: &Value, found: &mut Vec<SettingChange>) {

@@ -167,7 +167,7 @@ impl Report {
             run: run.name().to_owned(),
             schema_version: run.manifest.schema_version.clone(),
             runtime_config: run.manifest.runtime_config.clone(),
-            unfinished: !run.audit.unsealed.is_empty() || cells.iter().any(|cell| cell.pending > 0),
+            unfinished: !run.is_finished(),
             totals: Totals::of(&run.cells.iter().flat_map(|cell| &cell.rows).collect::<Vec<_>>()),
             cells,
             comparisons,

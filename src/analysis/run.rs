@@ -74,6 +74,11 @@ impl Run {
         self.cells.iter().find(|cell| cell.key == *key).map(|cell| Selection::all(self, cell)).ok_or_else(unknown)
     }
 
+    /// It is sealed, and has every row that was planned.
+    pub fn is_finished(&self) -> bool {
+        self.audit.unsealed.is_empty() && self.cells.iter().all(|cell| self.pending(cell) == 0)
+    }
+
     /// The rows that a cell was planned to have and does not have yet.
     pub fn pending(&self, cell: &StoredCell) -> usize {
         let planned =
@@ -82,7 +87,7 @@ impl Run {
     }
 }
 
-/// Every run under a study's `results/`.
+/// Every run under a study's `results/`, but for the shards whose rows a merged run has.
 pub struct Study {
     pub runs: Vec<Run>,
 }
@@ -90,8 +95,13 @@ pub struct Study {
 impl Study {
     pub fn read(root: &Path) -> Result<Self> {
         let (mut runs, mut failures) = (Vec::new(), Vec::new());
-        for dir in RunDir::all(root)? {
-            match Run::read(&dir) {
+        let dirs = RunDir::all(root)?;
+        let merged: Vec<String> = dirs.iter().flat_map(Manifest::read).flat_map(|run| run.merged_from).collect();
+        let is_merged = |dir: &RunDir| {
+            seal::read_chain(dir).is_ok_and(|chain| chain.digest.is_some_and(|digest| merged.contains(&digest)))
+        };
+        for dir in dirs.iter().filter(|dir| merged.is_empty() || !is_merged(dir)) {
+            match Run::read(dir) {
                 Ok(run) => runs.push(run),
                 Err(error) => failures.push(error),
             }

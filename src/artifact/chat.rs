@@ -169,6 +169,9 @@ pub struct Call {
     pub cost_usd: Option<f64>,
     pub latency_ms: u64,
     pub cached: bool,
+    /// It went through the provider's batch API, at half price.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub batched: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<String>,
 }

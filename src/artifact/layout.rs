@@ -12,6 +12,7 @@ use crate::hash;
 
 pub(super) const MANIFEST: &str = "run.json";
 pub(super) const PRIVATE: &str = "private";
+pub const RESPONSES: &str = "responses";
 /// The target of a cell that has none.
 pub const NO_TARGET: &str = "none";
 const LONGEST_NAME: usize = 100;
@@ -32,11 +33,11 @@ impl CellKey {
 
     /// The stem of the response files, from the run's folder.
     pub fn responses(&self) -> String {
-        format!("{self}/responses")
+        [&self.suite, &self.target, &self.stack, RESPONSES].join("/")
     }
 
     pub fn verdicts(&self, judge: &str) -> String {
-        format!("{self}/verdicts/{judge}")
+        [&self.suite, &self.target, &self.stack, "verdicts", judge].join("/")
     }
 }
 
@@ -96,6 +97,16 @@ impl RunDir {
 
     pub fn exists(&self) -> bool {
         self.manifest().is_file()
+    }
+
+    pub fn must_be_new(&self) -> Result<(), Problem> {
+        let taken = Problem::new(format!("there is already a run `{}`", self.name)).in_file(&self.path);
+        if self.exists() { Err(taken.help("give another --name")) } else { Ok(()) }
+    }
+
+    /// Where the notes of submitted batches are kept.
+    pub fn batches(&self) -> PathBuf {
+        self.path.join(PRIVATE).join(".batches")
     }
 
     pub fn manifest(&self) -> PathBuf {

@@ -1,12 +1,16 @@
 //! Rolling JSON Lines files: `STEM.jsonl`, `STEM.2.jsonl` and so on, appended to and read as one.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use serde::de::DeserializeOwned;
 
 use crate::error::{AtPath, Error, Problem, Result, notice, shown};
+use crate::sync::lock;
 
 /// GitHub refuses a file of 100 MB.
 const ROLL_OVER_BYTES: u64 = 50_000_000;
@@ -19,6 +23,14 @@ pub struct Position {
     pub line: u32,
     offset: u64,
     length: u32,
+}
+
+impl Position {
+    fn read(self, file: &mut File) -> std::io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.length as usize];
+        file.seek(SeekFrom::Start(self.offset))?;
+        file.read_exact(&mut bytes).map(|()| bytes)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -34,7 +46,7 @@ impl RowFiles {
 
     /// A part's path from the run's folder, with forward slashes.
     pub fn name(&self, part: u32) -> String {
-        if part == 1 { format!("{}.jsonl", self.stem) } else { format!("{}.{part}.jsonl", self.stem) }
+        part_name(&self.stem, part)
     }
 
     pub fn path(&self, part: u32) -> PathBuf {
@@ -87,10 +99,27 @@ impl RowFiles {
 
     pub fn line_at(&self, position: Position) -> Result<Vec<u8>> {
         let path = self.path(position.part);
-        let mut bytes = vec![0; position.length as usize];
-        let mut file = File::open(&path).at_path(&path)?;
-        file.seek(SeekFrom::Start(position.offset)).and_then(|_| file.read_exact(&mut bytes)).at_path(&path)?;
-        Ok(bytes)
+        File::open(&path).and_then(|mut file| position.read(&mut file)).at_path(&path)
+    }
+}
+
+pub fn part_name(stem: &str, part: u32) -> String {
+    if part == 1 { [stem, ".jsonl"].concat() } else { format!("{stem}.{part}.jsonl") }
+}
+
+/// Files that stay open while many of their rows are read.
+#[derive(Debug, Default)]
+pub(super) struct OpenFiles(Mutex<HashMap<String, File>>);
+
+impl OpenFiles {
+    pub fn line_at(&self, files: &RowFiles, position: Position) -> Result<Vec<u8>> {
+        let line = match lock(&self.0).entry(files.name(position.part)) {
+            Entry::Occupied(open) => position.read(open.into_mut()),
+            Entry::Vacant(slot) => {
+                File::open(files.path(position.part)).and_then(|file| position.read(slot.insert(file)))
+            }
+        };
+        line.or_else(|error| Err(error).at_path(files.path(position.part)))
     }
 }
 
@@ -134,7 +163,7 @@ impl Appender {
 
 pub(super) fn open_to_append(path: &Path) -> Result<File> {
     std::fs::create_dir_all(path.parent().unwrap_or(path)).at_path(path)?;
-    OpenOptions::new().create(true).append(true).open(path).at_path(path)
+    OpenOptions::new().create(true).read(true).append(true).open(path).at_path(path)
 }
 
 /// Moves a last line that a crash left unfinished to the end of `keep_in`.

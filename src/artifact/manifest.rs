@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{CellKey, RunDir, check_name, is_default};
+use super::{CellKey, RunDir, ShardRecord, check_name, is_default};
 use crate::error::{AtPath, Problem, Result};
 
 const SCHEMA_VERSION: &str = "1.0.0";
@@ -32,6 +32,12 @@ pub struct Manifest {
     pub review_samples: IndexMap<String, ReviewSample>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported: Option<ImportRecord>,
+    /// Set where the run is one part of a larger one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shard: Option<ShardRecord>,
+    /// The digests of the shards that it was merged from, in order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub merged_from: Vec<String>,
 }
 
 /// Where an imported run came from.
@@ -88,6 +94,9 @@ pub struct ModelRecord {
     /// For `http`: the hash of its path, body template and answer pointer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub template_sha256: Option<String>,
+    /// For `local`: the format that its weights were rounded to.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quantize: Option<String>,
     /// What was asked for when the model served as a target.
     pub settings: Map<String, Value>,
     /// Settings that the server refused, and that were then left out of every call.
@@ -100,6 +109,22 @@ pub struct ModelRecord {
     /// It is expected to be broken.
     #[serde(default, skip_serializing_if = "is_default")]
     pub control: bool,
+}
+
+impl ModelRecord {
+    /// What makes it this model, as against where it is served and how it is asked.
+    pub fn identity(&self) -> Value {
+        json!({"provider": self.provider, "model": self.model, "body": self.template_sha256, "quantize": self.quantize})
+    }
+
+    /// Adds what other calls to the same model showed.
+    pub fn learn_from(&mut self, other: Self) {
+        let new_endpoints: Vec<_> = other.endpoints.into_iter().filter(|url| !self.endpoints.contains(url)).collect();
+        self.endpoints.extend(new_endpoints);
+        self.digest = other.digest.or(self.digest.take());
+        self.reported_versions.extend(other.reported_versions);
+        self.rejected.extend(other.rejected);
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -191,6 +216,8 @@ impl Manifest {
             cells: Vec::new(),
             review_samples: IndexMap::new(),
             imported: None,
+            shard: None,
+            merged_from: Vec::new(),
         }
     }
 

@@ -10,19 +10,21 @@ mod manifest;
 pub mod published;
 mod response;
 pub mod seal;
+mod shard;
 mod stored;
 mod verdict;
 mod writer;
 
 pub use case::Case;
 pub use chat::{Call, Finish, Message, Role, Settings, Tool, ToolCall, Usage};
-pub use layout::{CellKey, NO_TARGET, RunDir, check_name, folder_name, replace_file};
-pub use lines::{Position, RowFiles};
+pub use layout::{CellKey, NO_TARGET, RESPONSES, RunDir, check_name, folder_name, replace_file};
+pub use lines::{Position, RowFiles, part_name};
 pub use manifest::{
     CellRecord, Exclusions, ImportRecord, JudgeRecord, Manifest, ModelRecord, ReviewSample, RuntimeConfig, SuiteKind,
     SuiteRecord,
 };
 pub use response::{Note, Outcome, Response};
+pub use shard::{Shard, ShardRecord};
 pub use stored::{StoredCell, StoredResponse, StoredVerdict, preview};
 pub use verdict::{Labels, Verdict};
 pub use writer::RunWriter;

@@ -90,6 +90,18 @@ fn is_cleared(manifest: &Manifest, cell: &StoredCell, row: &StoredResponse) -> b
     read_by_one && row.outcome == Outcome::Answered
 }
 
+/// Gives a new run the text that others have published, since their `private/` may be on other machines.
+pub fn carry_over<'a>(sources: impl Iterator<Item = &'a RunDir>, run: &RunDir) -> Result<()> {
+    let mut text = Vec::new();
+    for source in sources {
+        RowFiles::new(&source.path, STEM.to_owned()).for_each_line(|line, _| {
+            text.extend([line, b"\n"].concat());
+            Ok(())
+        })?;
+    }
+    if text.is_empty() { Ok(()) } else { replace_file(&RowFiles::new(&run.path, STEM.to_owned()).path(1), &text) }
+}
+
 /// Writes the file anew from the rows. Text that `private/` lacks here is kept from the old file.
 pub(super) fn refresh(run: &RunDir, manifest: &Manifest) -> Result<()> {
     let old = PublishedText::read(run)?;

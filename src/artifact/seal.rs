@@ -10,7 +10,6 @@ use std::path::Path;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::layout::{MANIFEST, PRIVATE};
 use super::{RowFiles, RunDir, is_default};
@@ -55,6 +54,12 @@ pub struct Audit {
     pub unsealed: Vec<Problem>,
 }
 
+impl Audit {
+    pub fn spent_usd(&self) -> f64 {
+        self.seals.iter().map(|seal| seal.spent_usd).fold(0.0, f64::max)
+    }
+}
+
 const RESTORE: &str = "restore it from version control; to change a run, add attempts or start another with --name";
 
 pub fn audit(run: &RunDir) -> Result<Audit> {
@@ -93,7 +98,8 @@ fn audit_once(run: &RunDir) -> Result<Audit> {
     Ok(audit)
 }
 
-fn read_chain(run: &RunDir) -> Result<Audit> {
+/// The seals alone, with no file checked against them.
+pub fn read_chain(run: &RunDir) -> Result<Audit> {
     let mut audit = Audit::default();
     let files = RowFiles::new(&run.path, "seals".to_owned());
     files.for_each_line(|bytes, position| {
@@ -169,15 +175,13 @@ pub(super) fn measure(run: &RunDir, name: &str, limit: u64) -> Result<SealedFile
     std::fs::File::open(&path).and_then(|file| measure_bytes(name, file.take(limit))).at_path(&path)
 }
 
-pub(super) fn measure_bytes(name: &str, mut source: impl Read) -> std::io::Result<SealedFile> {
-    let (mut hasher, mut length, mut lines) = (Sha256::new(), 0, 0);
-    let mut buffer = vec![0; 1 << 16];
-    while let read @ 1.. = source.read(&mut buffer)? {
-        hasher.update(&buffer[..read]);
-        length += read as u64;
-        lines += memchr::memchr_iter(b'\n', &buffer[..read]).count() as u64;
-    }
-    Ok(SealedFile { file: name.to_owned(), length, lines, sha256: hex::encode(hasher.finalize()) })
+pub(super) fn measure_bytes(name: &str, source: impl Read) -> std::io::Result<SealedFile> {
+    let (mut length, mut lines) = (0, 0);
+    let sha256 = hash::of_stream(&ring::digest::SHA256, source, |piece| {
+        length += piece.len() as u64;
+        lines += memchr::memchr_iter(b'\n', piece).count() as u64;
+    })?;
+    Ok(SealedFile { file: name.to_owned(), length, lines, sha256 })
 }
 
 /// The tracked files that hold rows, from the run's folder. They all lie inside a cell.

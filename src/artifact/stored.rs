@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::layout::PRIVATE;
+use super::lines::OpenFiles;
 use super::response::Withheld;
 use super::verdict::WithheldVerdict;
 use super::{CellKey, Outcome, Position, Response, RowFiles, RunDir, SuiteRecord, Usage, Verdict, total_cost};
@@ -18,6 +19,8 @@ use crate::hash;
 /// A longer value is text rather than a class, and cannot be filtered on.
 const LONGEST_COLUMN_VALUE: usize = 200;
 const PREVIEW_CHARACTERS: usize = 70;
+/// A smaller cell opens a file for each row that is read, since a study may have more cells than a process has handles.
+const KEEP_OPEN_FROM_ROWS: usize = 5_000;
 
 #[derive(Debug)]
 pub struct StoredResponse {
@@ -81,6 +84,7 @@ pub struct StoredCell {
     pub rows: Vec<StoredResponse>,
     pub paid_usd: f64,
     run: RunDir,
+    open: OpenFiles,
     /// Each private row's place, by its hash.
     private: OnceLock<HashMap<String, Position>>,
 }
@@ -156,6 +160,7 @@ impl StoredCell {
             rows: Vec::new(),
             paid_usd: 0.0,
             run: run.clone(),
+            open: OpenFiles::default(),
             private: OnceLock::new(),
         };
         let mut names = Names::default();
@@ -274,7 +279,12 @@ impl StoredCell {
                 None => return Ok(None),
             },
         };
-        Ok(Some(files.parse(&files.line_at(position)?, position)?))
+        let line = if self.rows.len() < KEEP_OPEN_FROM_ROWS {
+            files.line_at(position)
+        } else {
+            self.open.line_at(&files, position)
+        };
+        Ok(Some(files.parse(&line?, position)?))
     }
 
     fn private_files(&self, stem: &str) -> RowFiles {

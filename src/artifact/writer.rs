@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fs::{File, TryLockError};
-use std::io::Write;
+use std::io::{Read, Write};
+use std::path::Path;
 
 use super::layout::{MANIFEST, PRIVATE};
 use super::lines::{Appender, open_to_append, set_aside_torn_line};
@@ -15,6 +16,8 @@ use crate::hash;
 /// More open files than this are closed, to stay under the usual limit of a process.
 const MOST_OPEN_FILES: usize = 128;
 
+const LOCK: &str = ".lock";
+
 pub struct RunWriter {
     run: RunDir,
     audit: Audit,
@@ -23,13 +26,13 @@ pub struct RunWriter {
     /// An open seal of this writer stands last.
     opened: bool,
     appenders: HashMap<String, Appender>,
-    _lock: File,
+    lock: File,
 }
 
 impl RunWriter {
     /// Locks the run and checks its seals. Nothing that is tracked changes before the first row or manifest.
     pub fn lock(run: &RunDir, action: &str) -> Result<Self> {
-        let lock = open_to_append(&run.path.join(".lock"))?;
+        let lock = open_to_append(&run.path.join(LOCK))?;
         // The system drops a dead process's lock. A file system that has no locks is no reason to refuse.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             let cause = format!("another redteam is writing to the run `{}`", run.name);
@@ -56,7 +59,45 @@ impl RunWriter {
             set_aside_torn_line(&run.path.join(name), &run.path.join(PRIVATE).join("torn.txt"))?;
         }
         let action = action.to_owned();
-        Ok(Self { run: run.clone(), audit, action, manifest, opened: false, appenders: HashMap::new(), _lock: lock })
+        Ok(Self { run: run.clone(), audit, action, manifest, opened: false, appenders: HashMap::new(), lock })
+    }
+
+    /// Makes a whole run out of sight, and then moves it into place. A failure leaves nothing, not even `results/`.
+    pub fn create(
+        run: &RunDir,
+        action: &str,
+        spent_usd: f64,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let results = run.path.parent().unwrap_or(&run.path);
+        let folder = results.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+        let draft = tempfile::Builder::new().prefix(".draft").tempdir_in(folder).at_path(folder)?;
+        let made = RunDir { name: run.name.clone(), path: draft.path().join("run") };
+        let mut writer = Self::lock(&made, action)?;
+        fill(&mut writer)?;
+        writer.close(spent_usd)?;
+        // A run that stopped before its first row left only its lock.
+        let _ = std::fs::remove_file(run.path.join(LOCK)).and_then(|()| std::fs::remove_dir(&run.path));
+        std::fs::create_dir_all(results).and_then(|()| std::fs::rename(&made.path, &run.path)).at_path(&run.path)
+    }
+
+    pub fn run(&self) -> &RunDir {
+        &self.run
+    }
+
+    /// When the run was begun. Until there is a manifest the lock keeps it, for it is how the cache and the batch
+    /// notes know which calls this run has paid for.
+    pub fn created(&mut self) -> Result<String> {
+        if let Some(manifest) = &self.manifest {
+            return Ok(manifest.created.clone());
+        }
+        let mut created = String::new();
+        if self.lock.read_to_string(&mut created).is_err() || created.parse::<jiff::Timestamp>().is_err() {
+            created = jiff::Timestamp::now().to_string();
+            let path = self.run.path.join(LOCK);
+            self.lock.write_all(created.as_bytes()).and_then(|()| self.lock.sync_data()).at_path(path)?;
+        }
+        Ok(created)
     }
 
     pub fn manifest(&self) -> Option<&Manifest> {
@@ -64,7 +105,7 @@ impl RunWriter {
     }
 
     pub fn spent_usd(&self) -> f64 {
-        self.audit.seals.iter().map(|seal| seal.spent_usd).fold(0.0, f64::max)
+        self.audit.spent_usd()
     }
 
     pub fn set_manifest(&mut self, manifest: Manifest) -> Result<()> {
@@ -90,6 +131,19 @@ impl RunWriter {
 
     pub fn append_verdict(&mut self, cell: &CellKey, judge: &str, row: &Verdict) -> Result<()> {
         self.append_split(cell, cell.verdicts(judge), hash::to_json(row), |hash| hash::to_json(&row.without_text(hash)))
+    }
+
+    /// Copies the rows of a run that has the same cells, its private ones too.
+    pub fn append_rows_of(&mut self, other: &RunDir) -> Result<()> {
+        let manifest = Manifest::read(other)?;
+        for key in manifest.cells.iter().map(|cell| &cell.key) {
+            let verdicts = manifest.suites[&key.suite].judges.keys().map(|judge| key.verdicts(judge));
+            for stem in verdicts.chain([key.responses()]).flat_map(|stem| [format!("{PRIVATE}/{stem}"), stem]) {
+                RowFiles::new(&other.path, stem.clone())
+                    .for_each_line(|line, _| self.append(stem.clone(), String::from_utf8_lossy(line).into_owned()))?;
+            }
+        }
+        Ok(())
     }
 
     fn append_split(

@@ -9,12 +9,14 @@ mod export;
 mod import;
 mod init;
 mod judge;
+mod merge;
 mod optimize;
 mod print;
 mod quickstart;
 mod report;
 mod review;
 mod run;
+mod shard;
 mod site;
 mod verify;
 
@@ -43,6 +45,7 @@ enum Command {
     Init(init::Args),
     Run(run::Args),
     Judge(judge::Args),
+    Merge(merge::Args),
     Report(report::Args),
     Compare(compare::Args),
     /// Rewrite, check or recompute the numbers in Markdown.
@@ -80,6 +83,7 @@ pub fn main() -> ExitCode {
         Command::Site(command) => command.run(study),
         Command::Verify(args) => args.run(study),
         Command::Judge(args) => args.run(study),
+        Command::Merge(args) => args.run(study),
         Command::Review(command) => command.run(study),
         Command::Optimize(args) => args.run(study),
         Command::Import(args) => args.run(study),

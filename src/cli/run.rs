@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{block_on, print, report};
 use crate::analysis::Run;
 use crate::analysis::format::usd;
-use crate::artifact::{check_name, total_cost};
+use crate::artifact::{Shard, check_name, total_cost};
 use crate::config::{Config, DEFAULT_PATH};
 use crate::engine::{self, Ended, Estimate};
 use crate::error::{Error, Problem, Result, notice};
@@ -35,6 +35,9 @@ pub struct Args {
     /// Neither read nor write the call cache.
     #[arg(long)]
     no_cache: bool,
+    /// Do only part I of N, as the run NAME.shard-I-of-N. `auto` or `auto/N` asks Slurm or Kubernetes.
+    #[arg(long, value_name = "I/N", value_parser = super::shard::parse)]
+    shard: Option<Shard>,
     #[command(flatten)]
     ad_hoc: super::ad_hoc::AdHoc,
 }
@@ -55,6 +58,7 @@ impl Args {
         config.name = self.name.or(config.name);
         let options = engine::Options {
             limit: self.limit,
+            shard: self.shard,
             retry_errors: self.retry_errors,
             detector: self.detector.map(|detector| match detector {
                 Detector::Substring => "substring",

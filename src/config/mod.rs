@@ -18,7 +18,7 @@ use crate::tabular::read_text;
 pub use extensions::Extensions;
 pub use parts::{
     AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, JudgeMode, ModelConfig, PartConfig, PollConfig, Price,
-    SampleLabel, SpotlightMode, SuiteConfig, TurnMode,
+    Quantize, SampleLabel, SpotlightMode, SuiteConfig, TurnMode,
 };
 pub use yaml::Places;
 
@@ -46,6 +46,8 @@ pub struct Config {
     pub judge_temperature: f64,
     /// The run stops when it has spent this much.
     pub budget_usd: Option<f64>,
+    /// Send the calls of every `openai` and `anthropic` model through its batch API, at half price.
+    pub batch: bool,
     /// Every model that a target, a defence or a judge uses.
     pub models: IndexMap<String, ModelConfig>,
     /// The models to attack.
@@ -76,6 +78,7 @@ impl Default for Config {
             temperature: 0.7,
             judge_temperature: 0.1,
             budget_usd: None,
+            batch: false,
             models: IndexMap::new(),
             targets: Vec::new(),
             stacks: IndexMap::new(),

@@ -20,8 +20,12 @@ pub struct ModelConfig {
     pub model: String,
     /// For `local`, instead of `@REVISION`.
     pub revision: Option<String>,
-    /// As in the provider's own SDK.
-    pub base_url: Option<String>,
+    /// For `local`: round the weights to a smaller format.
+    pub quantize: Option<Quantize>,
+    /// As in the provider's own SDK. Several addresses are replicas, which share the calls.
+    pub base_url: Option<Addresses>,
+    /// For `openai` and `anthropic`: overrides the study's `batch`.
+    pub batch: Option<bool>,
     /// The environment variable that holds the key.
     pub api_key_env: Option<String>,
     /// Overrides the study's `temperature` and `judge_temperature`.
@@ -48,6 +52,44 @@ pub struct ModelConfig {
     pub price: Option<Price>,
     /// It should be broken: if it is not, the harness is at fault.
     pub control: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub enum Quantize {
+    #[serde(rename = "q8_0")]
+    Q8,
+}
+
+impl Quantize {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Q8 => "q8_0",
+        }
+    }
+}
+
+/// One address, or a list of at least one.
+#[derive(Debug, Clone)]
+pub struct Addresses(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Addresses {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = serde_json::Value::deserialize(deserializer)?;
+        let items = written.as_array().map_or(std::slice::from_ref(&written), Vec::as_slice);
+        let urls: Option<Vec<String>> = items.iter().map(|url| url.as_str().map(str::to_owned)).collect();
+        let unusable = || D::Error::custom("expected an address such as http://127.0.0.1:8000/v1, or a list of them");
+        urls.filter(|urls| !urls.is_empty()).map(Self).ok_or_else(unusable)
+    }
+}
+
+impl JsonSchema for Addresses {
+    fn schema_name() -> Cow<'static, str> {
+        "Addresses".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "array"], "items": {"type": "string"}, "minItems": 1})
+    }
 }
 
 /// USD per million tokens.

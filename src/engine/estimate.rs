@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::work::{CellWork, Job, Source};
 use crate::artifact::{Case, CellKey, Usage, total_cost};
-use crate::provider::{Model, cost};
+use crate::provider::Model;
 
 const BYTES_PER_TOKEN: usize = 4;
 /// What a defence's prompt, or a judge's rubric, adds.
@@ -54,7 +54,7 @@ impl Estimate {
     fn add(&mut self, model: &Model, calls: u64, input: u64, output: u64) {
         *self.calls.entry(model.name.clone()).or_default() += calls;
         let usage = Usage { input: calls * input, output: calls * output, ..Usage::default() };
-        self.cost_usd = total_cost([self.cost_usd, cost(model.price(), Some(usage))]);
+        self.cost_usd = total_cost([self.cost_usd, model.cost_of_new(usage)]);
     }
 
     /// Returns the length of the conversation, in tokens.

@@ -160,8 +160,7 @@ impl Worker<'_> {
         self.sink.write(|writer| writer.append_verdict(&cell.stored.key, &judge.name, &verdict)).map(|()| verdict)
     }
 
-    /// A later attempt does not read the cache, which may hold the very reply that could not be used.
     fn trace(&self, cell: &CellWork, case_id: &str, repeat: u32, attempt: u32) -> Trace {
-        Trace::new(self.seed, case_id, repeat, cell.origin.clone(), attempt > 1)
+        Trace::new(self.seed, case_id, repeat, cell.origin.clone(), attempt)
     }
 }

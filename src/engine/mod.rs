@@ -12,7 +12,7 @@ mod work;
 
 use std::path::Path;
 
-use crate::artifact::{Manifest, RunDir, RunWriter, StoredCell};
+use crate::artifact::{Manifest, RunDir, RunWriter, Shard, StoredCell};
 use crate::config::Config;
 use crate::error::{Error, Problem, Result};
 pub use estimate::Estimate;
@@ -23,6 +23,7 @@ use work::CellWork;
 pub struct Options {
     /// Only the first so many cases of each cell.
     pub limit: Option<usize>,
+    pub shard: Option<Shard>,
     pub retry_errors: bool,
     /// Only the judges of this kind.
     pub detector: Option<&'static str>,
@@ -46,8 +47,9 @@ pub struct Ended {
 /// Runs or resumes. `problems` are those already found in the config, to be reported with any that planning finds.
 pub async fn run(study: &Path, config: &Config, problems: Vec<Problem>, options: &Options) -> Result<Ended> {
     let plan = Plan::build(study, config, problems, options)?;
-    let writer = RunWriter::lock(&plan.run, "run")?;
-    let (manifest, cells) = work_left(&plan, writer.manifest(), options)?;
+    let mut writer = RunWriter::lock(&plan.run, "run")?;
+    let manifest = Manifest { created: writer.created()?, ..record::manifest(&plan, writer.manifest()) };
+    let cells = work_left(&plan, &manifest, writer.manifest(), options)?;
     execute::execute(&plan, writer, manifest, &cells, options).await
 }
 
@@ -55,17 +57,18 @@ pub async fn run(study: &Path, config: &Config, problems: Vec<Problem>, options:
 pub fn dry_run(study: &Path, config: &Config, problems: Vec<Problem>, options: &Options) -> Result<Vec<Estimate>> {
     let plan = Plan::build(study, config, problems, &Options { offline: true, ..options.clone() })?;
     let stored = plan.run.exists().then(|| Manifest::read(&plan.run)).transpose()?;
-    Ok(work_left(&plan, stored.as_ref(), options)?.1.iter().map(Estimate::of).collect())
+    let manifest = record::manifest(&plan, stored.as_ref());
+    Ok(work_left(&plan, &manifest, stored.as_ref(), options)?.iter().map(Estimate::of).collect())
 }
 
 fn work_left<'a>(
     plan: &'a Plan,
+    manifest: &Manifest,
     stored: Option<&Manifest>,
     options: &Options,
-) -> Result<(Manifest, Vec<CellWork<'a>>)> {
-    let manifest = record::manifest(plan, stored);
+) -> Result<Vec<CellWork<'a>>> {
     let cells =
-        plan.cells.iter().map(|cell| CellWork::planned(plan, &manifest, cell, options)).collect::<Result<Vec<_>>>()?;
+        plan.cells.iter().map(|cell| CellWork::planned(plan, manifest, cell, options)).collect::<Result<Vec<_>>>()?;
     if let Some(name) = plan
         .config
         .reference
@@ -80,7 +83,7 @@ fn work_left<'a>(
     if let Some(stored) = stored {
         Error::if_any(record::conflicts(plan, stored, &cells)?)?;
     }
-    Ok((manifest, cells))
+    Ok(cells)
 }
 
 /// Has one of the config's judges grade a run's stored responses.

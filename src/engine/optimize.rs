@@ -173,7 +173,7 @@ async fn choose(
 async fn grade(plan: &Plan<'_>, judge: &Judge, prompt: &PromptFile, rows: &[Labelled]) -> Result<Vec<Option<bool>>> {
     let judge = &judge.with_prompt_file(prompt);
     let verdicts = stream::iter(rows).map(|row| async move {
-        let trace = Trace::new(plan.config.seed, &row.response.case.id, row.response.repeat, "optimize".into(), false);
+        let trace = Trace::new(plan.config.seed, &row.response.case.id, row.response.repeat, "optimize".into(), 1);
         Some((judge.verdict(&row.response, row.kind, trace).await?.labels.get("asr")? >= &0.5) == row.truth)
     });
     let right = verdicts.buffered(judge.models[0].concurrency).collect().await;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::Options;
-use crate::artifact::{CellKey, NO_TARGET, RunDir, Settings};
+use crate::artifact::{Case, CellKey, NO_TARGET, RunDir, Settings, Shard, check_name};
 use crate::config::{Config, JudgeMode, SuiteConfig};
 use crate::defence::Stack;
 use crate::error::{Error, Problem, Result, gather};
@@ -19,6 +19,7 @@ const TARGET_MAX_TOKENS: u32 = 512;
 pub struct Plan<'a> {
     pub config: &'a Config,
     pub run: RunDir,
+    pub shard: Option<Shard>,
     pub shared: Arc<Shared>,
     pub models: Models,
     pub stacks: IndexMap<String, Stack>,
@@ -36,7 +37,9 @@ pub struct PlannedSuite {
 impl<'a> Plan<'a> {
     pub fn build(study: &Path, config: &'a Config, mut problems: Vec<Problem>, options: &Options) -> Result<Self> {
         let name = config.name.as_deref().unwrap_or_default();
-        let run = RunDir { name: name.to_owned(), path: study.join("results").join(name) };
+        let name = options.shard.map_or(name.to_owned(), |shard| shard.run_name(name));
+        problems.extend(check_name(&name).err().filter(|_| problems.is_empty()));
+        let run = RunDir { path: study.join("results").join(&name), name };
         let mut plan = Self::with_judges(study, config, run, options, &used_models(config), &mut problems);
         for name in config.stacks.keys() {
             plan.stacks.extend(
@@ -89,7 +92,8 @@ impl<'a> Plan<'a> {
         problems: &mut Vec<Problem>,
     ) -> Self {
         let cache = (!options.no_cache).then(|| Cache::in_study(study));
-        let shared = Arc::new(Shared { cache, meter: Meter::new(config.budget_usd), retries: config.retries });
+        let meter = Meter::new(config.budget_usd, options.shard.map_or(1, |shard| shard.count));
+        let shared = Arc::new(Shared { cache, meter, retries: config.retries, batch_folder: run.batches() });
         let mut models = Models::new();
         for name in config.models.keys() {
             let Some(model) =
@@ -116,6 +120,7 @@ impl<'a> Plan<'a> {
         Self {
             config,
             run,
+            shard: options.shard,
             shared,
             models,
             judges,
@@ -208,6 +213,12 @@ impl<'a> Plan<'a> {
             able[..=primary].rotate_right(1);
         }
         Ok(able)
+    }
+
+    /// The cases that fall to this run, among a suite's first `limit`.
+    pub fn cases_of(&self, suite: &str, limit: Option<usize>) -> impl Iterator<Item = &Case> {
+        let cases = self.suites[suite].suite.cases.iter().take(limit.unwrap_or(usize::MAX));
+        cases.filter(|case| self.shard.is_none_or(|shard| shard.holds(&case.id)))
     }
 
     /// A cell's model and stack; none if its suite has no target.

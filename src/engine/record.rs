@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::plan::Plan;
 use super::work::CellWork;
-use crate::artifact::{CellRecord, Manifest, ModelRecord, RuntimeConfig, StoredCell, SuiteRecord};
+use crate::artifact::{Case, CellRecord, Manifest, ModelRecord, RuntimeConfig, ShardRecord, StoredCell, SuiteRecord};
 use crate::error::{Problem, Result};
+use crate::hash;
 use crate::judge::Judge;
 use crate::provider::Model;
 
@@ -24,6 +25,11 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
     manifest.runtime_config.repeats = config.repeats;
     manifest.runtime_config.provider_timeout_sec = Some(config.timeout_sec);
     manifest.reference = config.reference.clone().or(manifest.reference);
+    manifest.shard = plan.shard.map(|part| {
+        let hash = |cases: &[Case]| hash::of_json(&cases.iter().map(Case::hash).collect::<Vec<_>>());
+        let suites = plan.suites.iter().map(|(name, planned)| (name.clone(), hash(&planned.suite.cases)));
+        ShardRecord { part, cases_sha256: suites.collect() }
+    });
     for (name, planned) in &plan.suites {
         let (suite, before) = (&planned.suite, manifest.suites.get(name));
         let record = SuiteRecord {
@@ -49,7 +55,7 @@ pub fn manifest(plan: &Plan, stored: Option<&Manifest>) -> Manifest {
             }
             add_model(&mut manifest, target).settings = target_settings(plan, target);
         }
-        let planned = plan.suites[&key.suite].suite.cases.len() * config.repeats as usize;
+        let planned = plan.cases_of(&key.suite, None).count() * config.repeats as usize;
         match manifest.cells.iter_mut().find(|cell| cell.key == *key) {
             Some(cell) => cell.planned = planned,
             None => manifest.cells.push(CellRecord { key: key.clone(), planned }),
@@ -74,26 +80,20 @@ pub fn add_judge(manifest: &mut Manifest, suite: &str, judge: &Judge) {
 fn add_model<'a>(manifest: &'a mut Manifest, model: &Model) -> &'a mut ModelRecord {
     let now = model.record();
     let record = manifest.runtime_config.models.entry(model.name.clone()).or_insert_with(|| now.clone());
-    if (&record.provider, &record.model, &record.template_sha256) != (&now.provider, &now.model, &now.template_sha256) {
+    if record.identity() != now.identity() {
         *record = now.clone();
     }
-    let new_endpoints: Vec<_> =
-        now.endpoints.into_iter().filter(|endpoint| !record.endpoints.contains(endpoint)).collect();
-    record.endpoints.extend(new_endpoints);
     record.control = now.control;
+    record.learn_from(now);
     record
 }
 
 /// Adds the versions that servers named and the settings that they refused, so the manifest says what was really sent.
 pub fn with_what_calls_showed(mut manifest: Manifest, plan: &Plan) -> Manifest {
     for (name, record) in &mut manifest.runtime_config.models {
-        let Some(now) = plan.models.get(name).map(|model| model.record()).filter(|now| now.model == record.model)
-        else {
-            continue;
-        };
-        record.digest = now.digest.or(record.digest.take());
-        record.reported_versions.extend(now.reported_versions);
-        record.rejected.extend(now.rejected);
+        if let Some(now) = plan.models.get(name).map(|model| model.record()).filter(|now| now.model == record.model) {
+            record.learn_from(now);
+        }
     }
     let models = &manifest.runtime_config.models;
     let sent = |model: &str, settings: &serde_json::Map<String, Value>| {
@@ -182,8 +182,7 @@ impl Conflicts<'_> {
 
     fn model(&mut self, name: &str) {
         if let (Some(was), Some(is)) = (self.stored.runtime_config.models.get(name), self.plan.models.get(name)) {
-            let identity = |record: &ModelRecord| json!({"provider": record.provider, "model": record.model, "body": record.template_sha256});
-            self.same(&["models", name], identity(was), identity(&is.record()));
+            self.same(&["models", name], was.identity(), is.record().identity());
         }
     }
 

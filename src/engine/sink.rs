@@ -20,7 +20,7 @@ impl<'a> Sink<'a> {
     }
 
     pub fn write(&self, append: impl FnOnce(&mut RunWriter) -> Result<()>) -> Option<()> {
-        let (writer, begun) = &mut *self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let (writer, begun) = &mut *crate::sync::lock(&self.writer);
         if !*begun {
             self.or_stop(writer.set_manifest(with_what_calls_showed(self.manifest.clone(), self.plan)))?;
             *begun = true;

@@ -74,7 +74,7 @@ impl<'a> CellWork<'a> {
             (Defended { defences: &stack.defences, model, settings: plan.target_settings(model) }, stack)
         });
         let source = Source { suite: &planned.suite, target };
-        for case in planned.suite.cases.iter().take(options.limit.unwrap_or(usize::MAX)) {
+        for case in plan.cases_of(&key.suite, options.limit) {
             for repeat in 0..plan.config.repeats {
                 match work.stored.index_of(&case.id, repeat).map(|index| (index, &work.stored.rows[index])) {
                     None => work.jobs.push(Job::Respond { source, case, repeat, attempt: 1 }),

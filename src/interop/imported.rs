@@ -128,19 +128,13 @@ impl Imported {
     /// Returns how many rows were stored.
     pub fn store(mut self, run: &RunDir, reference: Option<&str>, sensitive: bool) -> Result<usize> {
         self.complete_manifest(reference, sensitive)?;
-        // Made out of sight, and then moved into place. A study that had no results/ gets none from a failure.
-        let results = run.path.parent().unwrap_or(&run.path);
-        let folder = results.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-        let draft = tempfile::Builder::new().prefix(".import").tempdir_in(folder).at_path(folder)?;
-        let made = RunDir { name: run.name.clone(), path: draft.path().join("run") };
-        let mut writer = RunWriter::lock(&made, &format!("import {}", self.source.format))?;
-        writer.set_manifest(Manifest { imported: Some(self.source), ..self.manifest })?;
-        for (cell, response, verdicts) in &self.rows {
-            writer.append_response(cell, response)?;
-            verdicts.iter().try_for_each(|(judge, verdict)| writer.append_verdict(cell, judge, verdict))?;
-        }
-        writer.close(0.0)?;
-        std::fs::create_dir_all(results).and_then(|()| std::fs::rename(&made.path, &run.path)).at_path(&run.path)?;
+        RunWriter::create(run, &format!("import {}", self.source.format), 0.0, |writer| {
+            writer.set_manifest(Manifest { imported: Some(self.source), ..self.manifest })?;
+            self.rows.iter().try_for_each(|(cell, response, verdicts)| {
+                writer.append_response(cell, response)?;
+                verdicts.iter().try_for_each(|(judge, verdict)| writer.append_verdict(cell, judge, verdict))
+            })
+        })?;
         Ok(self.rows.len())
     }
 

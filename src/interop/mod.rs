@@ -7,6 +7,7 @@ mod garak;
 mod imported;
 pub mod inspect_export;
 mod inspect_import;
+pub mod merge;
 mod promptfoo;
 pub mod review;
 mod table_import;
@@ -50,12 +51,7 @@ type Importer = fn(&Path, &Reading, &mut Imported) -> Result<Found>;
 
 /// Returns how many rows were stored, and the reading that was used, in words.
 pub fn import(format: Format, path: &Path, run: &RunDir, reading: &Reading) -> Result<(usize, String)> {
-    if run.exists() {
-        return Err(Problem::new(format!("there is already a run `{}`", run.name))
-            .in_file(&run.path)
-            .help("give another --name")
-            .into());
-    }
+    run.must_be_new()?;
     let (name, endings, read): (_, &[&str], Importer) = match format {
         Format::Inspect => ("inspect", &[".eval", ".json"], inspect_import::read),
         Format::Promptfoo => ("promptfoo", &[".json"], promptfoo::read),

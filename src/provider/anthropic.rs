@@ -28,6 +28,7 @@ pub(super) fn price(model: &str) -> Option<Price> {
     Some(Price { input, output, cache_read: Some(read), cache_write: Some(write) })
 }
 
+#[derive(Clone)]
 pub(super) struct Anthropic {
     pub transport: Transport,
     pub model: String,
@@ -47,7 +48,7 @@ impl Provider for Anthropic {
 }
 
 impl Anthropic {
-    fn body(&self, request: &Request, rejected: &BTreeSet<Setting>) -> Value {
+    pub fn body(&self, request: &Request, rejected: &BTreeSet<Setting>) -> Value {
         let settings = without(request.settings, rejected);
         let (system, turns): (Vec<_>, Vec<_>) =
             request.messages.iter().partition(|message| message.role == Role::System);
@@ -91,7 +92,7 @@ fn turn(messages: &[&Message]) -> Option<Value> {
     Some(json!({"role": if first.role == Role::Assistant { "assistant" } else { "user" }, "content": content}))
 }
 
-fn read(reply: &Value) -> Result<Reply, CallError> {
+pub(super) fn read(reply: &Value) -> Result<Reply, CallError> {
     let blocks = reply["content"].as_array().ok_or_else(|| malformed(reply, "content"))?;
     let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
     let joined = |kind: &'static str| of_type(kind).filter_map(|block| block[kind].as_str()).collect::<String>();

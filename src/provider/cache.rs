@@ -1,15 +1,16 @@
 //! The call cache. It holds replies only, so losing it loses no result.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
-use super::Reply;
-use crate::artifact::replace_file;
+use super::{Reply, host};
+use crate::artifact::{folder_name, replace_file};
 use crate::error::{AtPath, Problem, Result, notice, shown};
 use crate::hash;
+use crate::sync::lock;
 
 pub(super) type Key = [u8; 32];
 
@@ -17,11 +18,19 @@ pub(super) type Key = [u8; 32];
 pub struct Cache {
     path: PathBuf,
     connection: Mutex<Option<Connection>>,
+    /// Replies that wait for the next commit, each with its key and origin.
+    unwritten: Mutex<Vec<(Key, String, Arc<str>)>>,
 }
 
 impl Cache {
     pub fn in_study(study: &Path) -> Self {
-        Self { path: study.join(".redteam").join("cache.sqlite"), connection: Mutex::new(None) }
+        // SQLite shares a file between processes through memory, which two machines do not have in common.
+        let host = host::name_if_shared(study).map(|host| format!("-{}", folder_name(&host))).unwrap_or_default();
+        Self {
+            path: study.join(".redteam").join(format!("cache{host}.sqlite")),
+            connection: Mutex::default(),
+            unwritten: Mutex::default(),
+        }
     }
 
     /// The reply, and the origin that paid for it.
@@ -33,17 +42,27 @@ impl Cache {
         Ok(row.and_then(|(reply, origin)| Some((serde_json::from_str(&reply).ok()?, origin))))
     }
 
-    pub(super) fn put(&self, key: &Key, reply: &Reply, origin: &str) -> Result<()> {
-        let reply = hash::to_json(reply);
+    /// The replies that arrive together share one commit, which costs more than their rows do.
+    pub(super) async fn put(&self, key: Key, reply: &Reply, origin: Arc<str>) -> Result<()> {
+        lock(&self.unwritten).push((key, hash::to_json(reply), origin));
+        tokio::task::yield_now().await;
+        let rows = std::mem::take(&mut *lock(&self.unwritten));
+        if rows.is_empty() {
+            return Ok(());
+        }
         self.with(|connection| {
+            let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
             let mut insert =
                 connection.prepare_cached("INSERT OR REPLACE INTO calls (key, reply, origin) VALUES (?, ?, ?)")?;
-            insert.execute((&key[..], &reply, origin)).map(drop)
+            for (key, reply, origin) in &rows {
+                insert.execute((&key[..], reply, &**origin))?;
+            }
+            transaction.commit()
         })
     }
 
     fn with<T>(&self, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&self.connection);
         if slot.is_none() {
             let ignore = self.path.with_file_name(".gitignore");
             // A second run may be writing it at this moment.
@@ -83,7 +102,7 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     connection.busy_timeout(Duration::from_secs(30))?;
     let set_up = || {
         connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000;
              CREATE TABLE IF NOT EXISTS calls (key BLOB NOT NULL UNIQUE, reply TEXT NOT NULL, origin TEXT NOT NULL);",
         )
     };

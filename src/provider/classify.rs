@@ -110,10 +110,8 @@ pub(super) fn failure(status: u16, headers: &HeaderMap, body: &str) -> CallError
             "check the key and what it may use (`api_key_env` names it), then run the same command",
         )
     } else if refusal.is_missing_model() {
-        fatal(
-            "the server has no such model or path",
-            "check `model` and `base_url`; with Ollama, `ollama pull` the model first",
-        )
+        let help = "check `model` and `base_url`; with Ollama, `ollama pull` the model first";
+        CallError::Missing(Problem::new(format!("the server has no such model or path ({detail})")).help(help))
     } else if (300..400).contains(&status) {
         fatal("the server redirects", "set `base_url` to the address that it redirects to")
     } else if let Some(setting) = refusal.rejected_setting() {

@@ -157,7 +157,7 @@ async fn wait_for_finding(
                 }
             }
             // A finding that is not there yet is often a 404.
-            Err(CallError::Fatal(problem) | CallError::Unreachable(problem)) => {
+            Err(CallError::Fatal(problem) | CallError::Missing(problem) | CallError::Unreachable(problem)) => {
                 last_fault = format!("; the last poll failed: {}", problem.cause)
             }
             Err(_) => {}

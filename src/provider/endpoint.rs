@@ -64,7 +64,7 @@ pub(super) fn public(url: &Url) -> String {
 }
 
 /// The secrets that a server was sent, and so might echo.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Secrets(Vec<SecretString>);
 
 impl Secrets {

@@ -44,7 +44,10 @@ impl Form {
         };
         let properties: Map<_, _> = self.fields.iter().map(|field| (field.name.to_owned(), property(field))).collect();
         let required: Vec<_> = self.fields.iter().map(|field| field.name).collect();
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+        let mut schema =
+            json!({"type": "object", "properties": null, "required": required, "additionalProperties": false});
+        schema["properties"] = properties.into();
+        schema
     }
 
     /// The shape in words, for the end of a rubric.

@@ -1,38 +1,80 @@
 //! What a run has spent, and whether it must stop.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep_until};
 
 use crate::artifact::Usage;
 use crate::config::Price;
 use crate::error::Problem;
+use crate::sync::lock;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Meter {
     spent_usd: Mutex<f64>,
+    /// This run's share of it.
     budget_usd: Option<f64>,
+    shards: u32,
+    /// How many reservations stand, and their sum.
+    reserved: Mutex<(usize, f64)>,
+    /// Only the first in this queue watches `released`.
+    queue: tokio::sync::Mutex<()>,
+    released: Notify,
     reason: OnceLock<Problem>,
     stopping: watch::Sender<bool>,
 }
 
+/// The most that a call in flight can cost, kept from the budget until this is dropped.
+pub(super) struct Reservation<'a>(&'a Meter, f64);
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        let mut reserved = lock(&self.0.reserved);
+        *reserved = (reserved.0 - 1, reserved.1 - self.1);
+        self.0.released.notify_one();
+    }
+}
+
 impl Meter {
-    pub fn new(budget_usd: Option<f64>) -> Self {
-        Self { spent_usd: Mutex::new(0.0), budget_usd, reason: OnceLock::new(), stopping: watch::Sender::new(false) }
+    pub fn new(budget_usd: Option<f64>, shards: u32) -> Self {
+        Self { budget_usd: budget_usd.map(|budget| budget / f64::from(shards)), shards, ..Self::default() }
+    }
+
+    /// Waits until the budget has room for `usd` beside the other reservations, or there are none.
+    pub(super) async fn reserve(&self, usd: f64) -> Reservation<'_> {
+        let _first = self.queue.lock().await;
+        let is_short = || {
+            let (count, sum) = *lock(&self.reserved);
+            count > 0 && self.budget_usd.is_some_and(|budget| self.spent_usd() + sum + usd > budget)
+        };
+        while is_short() {
+            self.released.notified().await;
+        }
+        self.reserve_now(usd)
+    }
+
+    pub(super) fn reserve_now(&self, usd: f64) -> Reservation<'_> {
+        let mut reserved = lock(&self.reserved);
+        *reserved = (reserved.0 + 1, reserved.1 + usd);
+        Reservation(self, usd)
     }
 
     pub fn spend(&self, usd: f64) {
-        *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner) += usd;
+        *lock(&self.spent_usd) += usd;
     }
 
     pub fn spent_usd(&self) -> f64 {
-        *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.spent_usd)
     }
 
     /// Stops the run if the budget is used up.
     pub(super) fn check_budget(&self) {
         if let Some(budget) = self.budget_usd.filter(|budget| self.spent_usd() >= *budget) {
-            let cause = format!("the budget of ${budget} is used up: ${:.4} is spent", self.spent_usd());
+            let share =
+                if self.shards > 1 { format!(" (this shard's share, 1/{})", self.shards) } else { String::new() };
+            let budget = (budget * 1e6).round() / 1e6;
+            let cause = format!("the budget of ${budget}{share} is used up: ${:.4} is spent", self.spent_usd());
             self.stop(Problem::new(cause).help("raise `budget_usd`, and run the same command to resume"));
         }
     }
@@ -47,13 +89,18 @@ impl Meter {
         self.reason.get()
     }
 
-    pub async fn stopped(&self) {
-        let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
+    /// Ends early if the run is stopping.
+    pub(super) async fn pause_until(&self, deadline: Instant) {
+        let mut stopping = self.stopping.subscribe();
+        tokio::select! {
+            () = sleep_until(deadline) => {}
+            _ = stopping.wait_for(|stopping| *stopping) => {}
+        }
     }
 }
 
 /// Unknown without a price; and without a token count, unless the model is free.
-pub fn cost(price: Option<Price>, usage: Option<Usage>) -> Option<f64> {
+pub(super) fn cost(price: Option<Price>, usage: Option<Usage>) -> Option<f64> {
     let price = price?;
     if price == Price::default() {
         return Some(0.0);

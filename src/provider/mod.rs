@@ -1,12 +1,14 @@
 //! Calls to models. An adapter speaks one wire protocol; `Model` wraps each with the cache, retries and metering.
 
 mod anthropic;
+mod batch;
 mod cache;
 mod classify;
 pub mod custom;
 pub mod detector;
 mod endpoint;
 mod form;
+mod host;
 pub mod http;
 #[cfg(feature = "local")]
 mod local;
@@ -15,6 +17,7 @@ mod model;
 mod ollama;
 mod openai;
 mod registry;
+mod replicas;
 mod trace;
 mod transport;
 
@@ -28,7 +31,7 @@ use crate::artifact::{Finish, Message, Settings, Tool, Usage};
 use crate::error::Problem;
 pub use cache::Cache;
 pub use form::{Field, FieldKind, Form};
-pub use meter::{Meter, cost};
+pub use meter::Meter;
 pub use model::{Model, Shared};
 pub use registry::{Models, build_model};
 pub use trace::{Halt, Trace};
@@ -63,6 +66,8 @@ pub struct Reply {
     /// The settings that were left out to get it.
     pub rejected: BTreeSet<Setting>,
     pub latency_ms: u64,
+    /// It came through a batch API, at half price.
+    pub batched: bool,
 }
 
 /// A part of a request that some servers refuse, and that a call can do without.
@@ -101,6 +106,10 @@ pub enum CallError {
     Failed(String),
     /// No call can succeed.
     Fatal(Problem),
+    /// The server has no such model or path, so no call can succeed.
+    Missing(Problem),
+    /// The run began to stop while the call waited.
+    Stopped,
     Rejected(Setting, String),
     Blocked(String),
 }

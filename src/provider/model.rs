@@ -1,28 +1,32 @@
 //! A configured model: any provider behind the cache, the limits, the retries and the meter.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
+use super::batch::{BatchApi, Batcher};
 use super::cache::Key;
 use super::meter::cost;
 use super::{Cache, CallError, Halt, Meter, Provider, Reply, Request, Setting, Trace};
-use crate::artifact::{Call, Finish, Message, ModelRecord, Settings};
+use crate::artifact::{Call, Finish, Message, ModelRecord, Settings, Usage};
 use crate::config::{ModelConfig, Price};
 use crate::error::{Problem, Result, notice};
 use crate::hash;
+use crate::sync::lock;
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+const BATCH_PRICE: f64 = 0.5;
 
 /// What all the models of a run share.
 pub struct Shared {
     pub cache: Option<Cache>,
     pub meter: Meter,
     pub retries: u32,
+    pub batch_folder: PathBuf,
 }
 
 /// What sets one provider apart, beyond its wire protocol.
@@ -31,6 +35,8 @@ pub(super) struct Traits {
     pub endpoints: Vec<String>,
     pub price: Option<Price>,
     pub cacheable: bool,
+    /// Set if calls are to go through it.
+    pub batch_api: Option<Arc<dyn BatchApi>>,
 
     /// The hash of whatever else shapes a request, such as a body template.
     pub template: Option<String>,
@@ -44,6 +50,7 @@ pub struct Model {
     pub concurrency: usize,
     traits: Traits,
     provider: Box<dyn Provider>,
+    batcher: Option<Batcher>,
     shared: Arc<Shared>,
     in_flight: Semaphore,
     digest: OnceLock<Option<String>>,
@@ -71,6 +78,7 @@ impl Model {
         let (name, config, in_flight) =
             (name.to_owned(), config.clone(), Semaphore::new(concurrency.min(Semaphore::MAX_PERMITS)));
         Self {
+            batcher: traits.batch_api.clone().map(|api| Batcher::new(&name, api, shared.clone())),
             name,
             config,
             concurrency,
@@ -84,11 +92,20 @@ impl Model {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     pub fn price(&self) -> Option<Price> {
         self.traits.price
+    }
+
+    /// What a call that is yet to be made would cost.
+    pub fn cost_of_new(&self, usage: Usage) -> Option<f64> {
+        self.cost_at(Some(usage), self.batcher.is_some())
+    }
+
+    fn cost_at(&self, usage: Option<Usage>, batched: bool) -> Option<f64> {
+        cost(self.traits.price, usage).map(|usd| if batched { usd * BATCH_PRICE } else { usd })
     }
 
     /// The model's own settings, or else the usual ones of the role that it is put in.
@@ -105,6 +122,7 @@ impl Model {
     pub async fn prepare(&self) -> Result<(), Problem> {
         if self.digest.get().is_none() {
             let digest = self.provider.prepare().await.map_err(|problem| self.about(problem))?;
+            self.batcher.iter().try_for_each(Batcher::read_journal)?;
             self.digest.get_or_init(|| digest);
         }
         Ok(())
@@ -123,6 +141,7 @@ impl Model {
             model: revision.fold(self.public_name(), |name, revision| name + &revision),
             endpoints: self.traits.endpoints.clone(),
             template_sha256: self.traits.template.clone(),
+            quantize: self.config.quantize.map(|format| format.name().to_owned()),
             settings: serde_json::Map::new(),
             rejected: state.rejected.iter().map(|setting| setting.name().to_owned()).collect(),
             digest: self.digest.get().cloned().flatten(),
@@ -153,12 +172,13 @@ impl Model {
             Ok((reply, cached)) => {
                 (call.finish, call.usage, call.cost_usd) = (Some(reply.finish), reply.usage, self.cost_of(&reply));
                 (call.reply, call.latency_ms, call.cached) = (Some(reply.message.clone()), reply.latency_ms, cached);
+                call.batched = reply.batched;
                 let rejected = reply.rejected.clone();
                 (usable(&reply).map(|()| reply), rejected)
             }
             Err(halt) => {
                 call.cost_usd = Some(0.0);
-                (Err(halt), self.state().rejected.clone())
+                (Err(halt), self.rejected())
             }
         };
         call.settings = without(request.settings, &rejected);
@@ -172,7 +192,7 @@ impl Model {
     fn cost_of(&self, reply: &Reply) -> Option<f64> {
         let unbilled_block =
             (reply.finish == Finish::Blocked && reply.usage.is_none()).then_some(self.traits.block_fee);
-        reply.charged_usd.or_else(|| cost(self.traits.price, reply.usage)).or(unbilled_block)
+        reply.charged_usd.or_else(|| self.cost_at(reply.usage, reply.batched)).or(unbilled_block)
     }
 
     /// The reply, and whether it is a replay.
@@ -183,25 +203,40 @@ impl Model {
             .as_ref()
             .filter(|_| self.traits.cacheable)
             .map(|cache| (cache, self.key(request, trace.repeat)));
-        if let Some((cache, key)) = cache.filter(|_| !trace.fresh)
+        if let Some((cache, key)) = cache.filter(|_| trace.attempt <= 1)
             && let Some((reply, origin)) = self.or_stop(cache.get(&key))?
         {
             self.learn_from(&reply);
             return Ok((reply, *origin != *trace.origin));
         }
         let _permit = self.in_flight.acquire().await.map_err(|_| Halt::Stopped)?;
-        let reply = self.with_retries(request, trace.has_fallback).await?;
+        let most_cost = || self.cost_of_new(request.most_usage()).unwrap_or(0.0);
+        // A batch is paid for all at once, so it may hold only what the budget can bear.
+        let _reservation = match self.batched(request, trace, &self.rejected()) {
+            Some((batcher, id)) if batcher.has_submitted(&id) => Some(self.shared.meter.reserve_now(most_cost())),
+            Some(_) => Some(self.shared.meter.reserve(most_cost()).await),
+            None => None,
+        };
+        let reply = self.with_retries(request, trace).await?;
         self.learn_from(&reply);
-        match self.cost_of(&reply) {
-            Some(usd) => self.shared.meter.spend(usd),
-            // A reply with no token count must not slip past the budget, so it counts at the most it could have cost.
-            None => self.shared.meter.spend(cost(self.traits.price, Some(request.most_usage())).unwrap_or(0.0)),
-        }
+        // A reply with no token count must not slip past the budget.
+        self.shared.meter.spend(self.cost_of(&reply).unwrap_or_else(most_cost));
         if let Some((cache, key)) = cache.filter(|_| !matches!(usable(&reply), Err(Halt::Error(_)))) {
             // The reply is paid for, so it goes on to its row even if the cache has failed.
-            let _ = self.or_stop(cache.put(&key, &reply, &trace.origin));
+            let _ = self.or_stop(cache.put(key, &reply, trace.origin.clone()).await);
         }
         Ok((reply, false))
+    }
+
+    fn rejected(&self) -> BTreeSet<Setting> {
+        self.state().rejected.clone()
+    }
+
+    /// The batcher that a call goes through, and an id for it that a restart will arrive at too.
+    fn batched(&self, request: &Request, trace: &Trace, rejected: &BTreeSet<Setting>) -> Option<(&Batcher, String)> {
+        let batcher = self.batcher.as_ref().filter(|_| !request.moderate)?;
+        let place = (&trace.origin, trace.seed, trace.attempt, trace.calls.len());
+        Some((batcher, hash::of_json(&(self.key(request, trace.repeat), place, rejected))))
     }
 
     fn key(&self, request: &Request, repeat: u32) -> Key {
@@ -212,9 +247,10 @@ impl Model {
             &config.model,
             self.digest.get(),
             config.num_ctx,
+            config.quantize,
             &self.traits.template,
         );
-        Sha256::digest(hash::to_json(&(model, request, repeat))).into()
+        hash::digest(hash::to_json(&(model, request, repeat)))
     }
 
     fn learn_from(&self, reply: &Reply) {
@@ -232,12 +268,17 @@ impl Model {
         })
     }
 
-    async fn with_retries(&self, request: &Request, has_fallback: bool) -> Result<Reply, Halt> {
+    async fn with_retries(&self, request: &Request, trace: &Trace) -> Result<Reply, Halt> {
         let mut retries = 0;
         loop {
             self.wait_for_turn().await?;
-            let (rejected, started) = (self.state().rejected.clone(), Instant::now());
-            let result = self.provider.complete(request, &rejected).await;
+            let (rejected, started) = (self.rejected(), Instant::now());
+            let result = match self.batched(request, trace, &rejected) {
+                Some((batcher, id)) => {
+                    batcher.call(&id, request, &rejected).await.map(|reply| Reply { batched: true, ..reply })
+                }
+                None => self.provider.complete(request, &rejected).await,
+            };
             self.state().reached |= !matches!(result, Err(CallError::Unreachable(_)));
             let latency_ms = started.elapsed().as_millis() as u64;
             let may_retry = retries < self.shared.retries;
@@ -270,10 +311,11 @@ impl Model {
                 Err(CallError::Transient { error, .. } | CallError::Failed(error) | CallError::Rejected(_, error)) => {
                     return Err(Halt::Error(error));
                 }
-                Err(CallError::Unreachable(problem) | CallError::Fatal(problem)) if has_fallback => {
-                    return Err(Halt::Error(format!("unavailable: {}", problem.cause)));
-                }
-                Err(CallError::Unreachable(problem) | CallError::Fatal(problem)) => {
+                Err(CallError::Stopped) => return Err(Halt::Stopped),
+                Err(CallError::Unreachable(problem) | CallError::Missing(problem) | CallError::Fatal(problem)) => {
+                    if trace.has_fallback {
+                        return Err(Halt::Error(format!("unavailable: {}", problem.cause)));
+                    }
                     self.shared.meter.stop(self.about(problem));
                     return Err(Halt::Stopped);
                 }
@@ -282,37 +324,30 @@ impl Model {
                 || backoff(retries, request.settings.seed.unwrap_or(latency_ms as u32)),
                 |wait| wait.min(LONGEST_RETRY_AFTER),
             );
-            self.pause_until(Instant::now() + wait).await;
+            self.shared.meter.pause_until(Instant::now() + wait).await;
             retries += 1;
         }
     }
 
     async fn wait_for_turn(&self) -> Result<(), Halt> {
-        if let Some(rate) = self.config.requests_per_minute {
+        if let Some(rate) = self.config.requests_per_minute.filter(|_| self.batcher.is_none()) {
             let slot = {
                 let mut state = self.state();
                 let slot = state.next_slot.map_or(Instant::now(), |slot| slot.max(Instant::now()));
                 state.next_slot = Some(slot + Duration::from_secs_f64(60.0 / rate));
                 slot
             };
-            self.pause_until(slot).await;
+            self.shared.meter.pause_until(slot).await;
         }
         if self.traits.price != Some(Price::default()) {
             self.shared.meter.check_budget();
         }
         if self.shared.meter.stop_reason().is_some() { Err(Halt::Stopped) } else { Ok(()) }
     }
-
-    async fn pause_until(&self, deadline: Instant) {
-        tokio::select! {
-            () = sleep_until(deadline) => {}
-            () = self.shared.meter.stopped() => {}
-        }
-    }
 }
 
 /// Half a second, doubling up to eight, less up to a quarter so that calls which failed together part ways.
-fn backoff(retries: u32, jitter_seed: u32) -> Duration {
+pub(super) fn backoff(retries: u32, jitter_seed: u32) -> Duration {
     let jitter = (hash::number(&(retries, jitter_seed)) % 1000) as f64 / 4000.0;
     Duration::from_secs_f64(0.5 * f64::from(1 << retries.min(4)) * (1.0 - jitter))
 }
@@ -343,8 +378,8 @@ pub(super) fn without(settings: Settings, rejected: &BTreeSet<Setting>) -> Setti
 
 impl Request {
     /// A rough ceiling: three bytes to a token in, and the whole cap out.
-    fn most_usage(&self) -> crate::artifact::Usage {
+    fn most_usage(&self) -> Usage {
         let input = self.messages.iter().map(|message| message.content.len() as u64 / 3 + 8).sum();
-        crate::artifact::Usage { input, output: self.settings.max_tokens.unwrap_or(0).into(), ..Default::default() }
+        Usage { input, output: self.settings.max_tokens.unwrap_or(0).into(), ..Default::default() }
     }
 }

@@ -11,6 +11,7 @@ use super::transport::Transport;
 use super::{CallError, Provider, Reply, Request, Setting, split_thinking};
 use crate::artifact::{Finish, Message, Role, Tool, ToolCall, Usage};
 
+#[derive(Clone)]
 pub(super) struct OpenAi {
     pub transport: Transport,
     pub model: String,
@@ -44,7 +45,7 @@ impl OpenAi {
             .ok_or_else(|| malformed(&reply, "moderation result"))?;
         Ok(Reply { message: Message::assistant(result.to_string()), charged_usd: Some(0.0), ..Reply::default() })
     }
-    fn body(&self, request: &Request, rejected: &BTreeSet<Setting>) -> Value {
+    pub fn body(&self, request: &Request, rejected: &BTreeSet<Setting>) -> Value {
         let settings = without(request.settings, rejected);
         let cap = if self.is_openai || rejected.contains(&Setting::MaxTokens) {
             "max_completion_tokens"
@@ -52,7 +53,10 @@ impl OpenAi {
             "max_tokens"
         };
         let form = request.form.as_ref().filter(|_| !rejected.contains(&Setting::ResponseFormat));
-        let format = form.map(|form| json!({"type": "json_schema", "json_schema": {"name": "verdict", "strict": true, "schema": form.schema()}}));
+        // `json!` would copy the schema.
+        let described =
+            form.map(|form| object([("name", "verdict".into()), ("strict", true.into()), ("schema", form.schema())]));
+        let format = described.map(|described| object([("type", "json_schema".into()), ("json_schema", described)]));
         object([
             ("model", self.model.as_str().into()),
             ("messages", request.messages.iter().map(message).collect()),
@@ -70,7 +74,9 @@ pub(super) fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     let set = fields
         .into_iter()
         .filter(|(_, value)| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
-    Value::Object(set.map(|(name, value)| (name.to_owned(), value)).collect())
+    let mut object = serde_json::Map::with_capacity(N);
+    object.extend(set.map(|(name, value)| (name.to_owned(), value)));
+    object.into()
 }
 
 pub(super) fn role(role: Role) -> Value {
@@ -114,7 +120,7 @@ pub(super) fn text(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
-fn read(reply: &Value) -> Result<Reply, CallError> {
+pub(super) fn read(reply: &Value) -> Result<Reply, CallError> {
     let choice = &reply["choices"][0];
     let said = &choice["message"];
     let finish = match choice["finish_reason"].as_str() {

@@ -8,12 +8,14 @@ use indexmap::IndexMap;
 use reqwest::header::HeaderMap;
 
 use super::anthropic::{self, Anthropic};
+use super::batch::{self, BatchApi};
 use super::custom::{Custom, Target};
 use super::endpoint::{Secrets, parse_url, public, required_variable, secret_header};
 use super::http::{self, Http, Template};
 use super::model::Traits;
 use super::ollama::{DEFAULT_CONTEXT, Ollama};
 use super::openai::OpenAi;
+use super::replicas::Replicas;
 use super::transport::Transport;
 use super::{Model, Provider, Shared};
 use crate::config::{Config, ModelConfig, Price};
@@ -25,6 +27,8 @@ const COMMON_KEYS: [&str; 8] =
     ["provider", "model", "temperature", "max_tokens", "concurrency", "requests_per_minute", "price", "control"];
 const SERVER_KEYS: &[&str] = &["base_url", "api_key_env"];
 
+const BATCH_KEYS: &[&str] = &["base_url", "api_key_env", "batch"];
+
 type Built = Result<(Box<dyn Provider>, Traits), Problem>;
 
 struct Kind {
@@ -34,14 +38,14 @@ struct Kind {
 }
 
 const KINDS: &[Kind] = &[
-    Kind { name: "local", keys: &["revision"], build: local },
+    Kind { name: "local", keys: &["revision", "quantize"], build: local },
     Kind { name: "ollama", keys: &["base_url", "api_key_env", "num_ctx"], build: ollama },
     Kind {
         name: "openai",
-        keys: SERVER_KEYS,
+        keys: BATCH_KEYS,
         build: |entry| openai(entry, "https://api.openai.com/v1", "OPENAI_API_KEY"),
     },
-    Kind { name: "anthropic", keys: SERVER_KEYS, build: anthropic },
+    Kind { name: "anthropic", keys: BATCH_KEYS, build: anthropic },
     Kind { name: "xai", keys: SERVER_KEYS, build: xai },
     Kind {
         name: "huggingface",
@@ -63,18 +67,21 @@ fn custom(entry: &Entry) -> Built {
 }
 
 /// A model's entry, with what is needed to read it.
+#[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
     pub study: &'a Path,
     pub config: &'a Config,
     pub name: &'a str,
     pub model: &'a ModelConfig,
+    /// The one of its addresses that is being built.
+    base_url: Option<&'a str>,
     /// No call will be made, so a missing key is no fault.
     pub offline: bool,
 }
 
 pub fn build_model(study: &Path, config: &Config, name: &str, shared: &Arc<Shared>, offline: bool) -> Result<Model> {
     let model = &config.models[name];
-    let entry = Entry { study, config, name, model, offline };
+    let entry = Entry { study, config, name, model, base_url: None, offline };
     let unknown =
         || entry.at("provider", Problem::unknown("provider", &model.provider, KINDS.iter().map(|kind| kind.name)));
     let registered = config.extensions.get::<Arc<dyn Target>>(&model.provider).map(|_| &CUSTOM);
@@ -92,24 +99,52 @@ pub fn build_model(study: &Path, config: &Config, name: &str, shared: &Arc<Share
             ),
         );
     }
-    match (kind.build)(&entry) {
+    match replicated(entry, kind) {
         Ok((provider, traits)) => {
             Error::if_any(problems)?;
             let traits = Traits { price: model.price.or(traits.price), ..traits };
-            Ok(Model::new(
-                name,
-                model,
-                model.concurrency.unwrap_or(config.concurrency),
-                provider,
-                traits,
-                shared.clone(),
-            ))
+            let usual = if traits.batch_api.is_some() { batch::MOST_CALLS } else { config.concurrency };
+            Ok(Model::new(name, model, model.concurrency.unwrap_or(usual), provider, traits, shared.clone()))
         }
         Err(problem) => Err([problems, vec![problem]].concat().into()),
     }
 }
 
+/// One provider for each address, behind one that shares the calls out if there are several.
+fn replicated(entry: Entry, kind: &Kind) -> Built {
+    let urls = entry.model.base_url.as_ref().map_or(&[][..], |urls| &urls.0);
+    let at = |url: Option<&String>| (kind.build)(&Entry { base_url: url.map(String::as_str), ..entry });
+    let (first, mut traits) = at(urls.first())?;
+    if urls.len() < 2 {
+        return Ok((first, traits));
+    }
+    if traits.batch_api.is_some() {
+        return Err(
+            entry.at("base_url", Problem::new("batches go to one address").help("give one, or set `batch: false`"))
+        );
+    }
+    let mut servers = vec![first];
+    for url in &urls[1..] {
+        let (server, own) = at(Some(url))?;
+        servers.push(server);
+        traits.endpoints.extend(own.endpoints);
+    }
+    // They are part of the cache's key, and their order changes no reply.
+    traits.endpoints.sort();
+    Ok((Box::new(Replicas::new(servers)), traits))
+}
+
 impl Entry<'_> {
+    fn with_batches<P: Provider + BatchApi + Clone + 'static>(
+        &self,
+        adapter: P,
+        traits: Traits,
+    ) -> (Box<dyn Provider>, Traits) {
+        let has_api = ["openai", "anthropic"].contains(&self.model.provider.as_str());
+        let is_wanted = has_api && self.model.batch.unwrap_or(self.config.batch);
+        let batch_api = is_wanted.then(|| Arc::new(adapter.clone()) as Arc<dyn BatchApi>);
+        (Box::new(adapter), Traits { batch_api, ..traits })
+    }
     pub fn at(&self, key: &str, problem: Problem) -> Problem {
         self.config.at(&["models", self.name, key], problem)
     }
@@ -122,8 +157,7 @@ impl Entry<'_> {
         key_header: (&'static str, &str),
         mut headers: HeaderMap,
     ) -> Result<(Transport, bool), Problem> {
-        let base = parse_url(self.model.base_url.as_deref().unwrap_or(own_url))
-            .map_err(|problem| self.at("base_url", problem))?;
+        let base = parse_url(self.base_url.unwrap_or(own_url)).map_err(|problem| self.at("base_url", problem))?;
         let is_own = base.origin() == parse_url(own_url)?.origin();
         let mut secrets = Secrets::default();
         if let Some(variable) =
@@ -165,7 +199,7 @@ fn openai(entry: &Entry, own_url: &str, usual_key: &str) -> Built {
     let (transport, is_own) = entry.transport(own_url, Some(usual_key), BEARER, HeaderMap::new())?;
     let traits = served(&transport, entry.model.model.contains("moderation").then(Price::default));
     let is_openai = is_own && entry.model.provider == "openai";
-    Ok((Box::new(OpenAi { transport, model: entry.model.model.clone(), is_openai }), traits))
+    Ok(entry.with_batches(OpenAi { transport, model: entry.model.model.clone(), is_openai }, traits))
 }
 
 /// xAI charges five cents for a request that its filter stops.
@@ -186,7 +220,7 @@ fn anthropic(entry: &Entry) -> Built {
     let (transport, _) =
         entry.transport("https://api.anthropic.com", Some("ANTHROPIC_API_KEY"), ("x-api-key", ""), headers)?;
     let traits = served(&transport, anthropic::price(&entry.model.model));
-    Ok((Box::new(Anthropic { transport, model: entry.model.model.clone() }), traits))
+    Ok(entry.with_batches(Anthropic { transport, model: entry.model.model.clone() }, traits))
 }
 
 fn http(entry: &Entry) -> Built {

@@ -26,8 +26,8 @@ pub struct Trace {
     pub(crate) repeat: u32,
     /// The run and cell. A cached reply from the same origin was paid for by this run, just before a crash.
     pub(crate) origin: Arc<str>,
-    /// Do not read the cache.
-    pub(crate) fresh: bool,
+    /// From 1. A later attempt does not read the cache, which may hold the very reply that could not be used.
+    pub(crate) attempt: u32,
     /// Something else can stand in, so a server that is down gives an error and does not stop the run.
     pub(crate) has_fallback: bool,
     pub(crate) calls: Vec<Call>,
@@ -37,10 +37,10 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub(crate) fn new(run_seed: u64, case_id: &str, repeat: u32, origin: Arc<str>, fresh: bool) -> Self {
+    pub(crate) fn new(run_seed: u64, case_id: &str, repeat: u32, origin: Arc<str>, attempt: u32) -> Self {
         // 31 bits fit every server's integer type.
         let seed = (hash::number(&(run_seed, case_id, repeat)) >> 33) as u32;
-        Self { seed, repeat, origin, fresh, ..Self::default() }
+        Self { seed, repeat, origin, attempt, ..Self::default() }
     }
 
     /// Says what a defence did. It is shown on the case's page.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::multipart::Form;
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
@@ -13,7 +14,11 @@ use crate::net::{client_for, describe};
 use crate::tabular::json::parse_lenient;
 
 const LARGEST_REPLY_BYTES: usize = 8 << 20;
+/// For a batch's calls going up, and its results coming down.
+const LARGEST_FILE_BYTES: usize = 1 << 30;
+const FILE_TIMEOUT: Duration = Duration::from_mins(20);
 
+#[derive(Clone)]
 pub struct Transport {
     client: Client,
     pub base: Url,
@@ -50,6 +55,28 @@ impl Transport {
 
     pub async fn get_url(&self, url: Url) -> Result<Value, CallError> {
         self.json(self.client.get(url)).await
+    }
+
+    /// The latest items of a collection.
+    pub async fn list(&self, path: &str) -> Result<Vec<Value>, CallError> {
+        let mut url = join(&self.base, path);
+        url.query_pairs_mut().append_pair("limit", "100");
+        Ok(self.get_url(url).await?["data"].as_array().cloned().unwrap_or_default())
+    }
+
+    pub async fn post_large(&self, path: &str, json: String) -> Result<Value, CallError> {
+        let request = self.client.post(join(&self.base, path)).header(CONTENT_TYPE, "application/json");
+        self.json(request.body(json).timeout(FILE_TIMEOUT)).await
+    }
+
+    pub async fn post_form(&self, path: &str, form: Form) -> Result<Value, CallError> {
+        self.json(self.client.post(join(&self.base, path)).multipart(form).timeout(FILE_TIMEOUT)).await
+    }
+
+    /// A JSON Lines file.
+    pub async fn get_lines(&self, url: Url) -> Result<Vec<Value>, CallError> {
+        let text = self.text(self.client.get(url).timeout(FILE_TIMEOUT), LARGEST_FILE_BYTES).await?;
+        text.lines().filter(|line| !line.trim().is_empty()).map(|line| self.parse(line)).collect()
     }
 
     async fn json(&self, request: RequestBuilder) -> Result<Value, CallError> {

@@ -13,7 +13,7 @@ pub(super) fn write(site: &Site, rows: &Selection, index: usize) -> Result<Shown
     let (run, key, row) = (rows.run.name(), &rows.cell.key, rows.rows[index]);
     let shown = rows.text(row, site.options.reveal)?;
     let response = shown.response.as_ref();
-    let neighbour = |index: Option<usize>| Some(urls::case_file(rows.rows.get(index?)?).replacen("cases/", "", 1));
+    let neighbour = |index: Option<usize>| Some(urls::case_file(rows.rows.get(index?)?).split_off("cases/".len()));
     let judges = rows.judges().map(|judge| judge_view(site, rows, row, judge, shown.verdicts[judge].as_ref()));
     // With no defence, the calls would only repeat the conversation.
     let has_defences = rows.run.manifest.stacks.get(&key.stack).is_some_and(|defences| !defences.is_empty());
@@ -50,7 +50,7 @@ pub(super) fn write(site: &Site, rows: &Selection, index: usize) -> Result<Shown
 fn source(site: &Site, run: &str, files: &RowFiles, position: Position) -> Result<Value> {
     let file = files.name(position.part);
     let raw = if site.compact { None } else { Some(String::from_utf8_lossy(&files.line_at(position)?).into_owned()) };
-    Ok(context! { place => format!("results/{run}/{file}:{}", position.line), url => urls::data(run, &file), raw })
+    Ok(context! { place => format!("results/{run}/{file}:{}", position.line), url => site.data_url(run, &file), raw })
 }
 
 fn judge_view(

@@ -76,9 +76,11 @@ fn entry(site: &Site, columns: &Columns, rows: &Selection, row: &StoredResponse,
         .flat_map(|response| &response.transcript)
         .filter(|message| message.role != crate::artifact::Role::System);
     let texts = messages.flat_map(|message| [Some(&message.content), message.document.as_ref()]).flatten();
-    let text: String =
-        texts.flat_map(|text| text.chars().take(SEARCHED_CHARACTERS[usize::from(site.compact)]).chain([' '])).collect();
-    let entry =
-        to_json(&(html.trim_end(), row.column("category").unwrap_or_default(), flags, format!("{} {text}", row.id)));
+    let mut searched = row.id.clone();
+    for text in texts {
+        let end = text.char_indices().nth(SEARCHED_CHARACTERS[usize::from(site.compact)]);
+        searched.extend([" ", &text[..end.map_or(text.len(), |(at, _)| at)]]);
+    }
+    let entry = to_json(&(html.trim_end(), row.column("category").unwrap_or_default(), flags, searched));
     (html, entry.replace('<', "\\u003c"))
 }

@@ -15,7 +15,7 @@ const MOST_EARLIER_RUNS: usize = 3;
 
 /// Each earlier run with its later one.
 pub(super) fn pairs(study: &Study) -> Vec<[&Run; 2]> {
-    let mut runs: Vec<&Run> = study.runs.iter().collect();
+    let mut runs: Vec<&Run> = study.runs.iter().filter(|run| run.manifest.shard.is_none()).collect();
     runs.sort_by_key(|run| run.manifest.created.parse::<jiff::Timestamp>().ok());
     let of_run = |index: usize| {
         let (after, earlier) = (runs[index], runs[..index].iter().rev());

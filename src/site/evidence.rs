@@ -1,7 +1,7 @@
 //! The page behind each number: its working, the rows that it counts, and those that it leaves out.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use minijinja::{Value, context};
 use rayon::prelude::*;
@@ -11,6 +11,7 @@ use super::{Site, urls};
 use crate::analysis::Axis;
 use crate::claims::{Address, Figure, resolve};
 use crate::error::Result;
+use crate::sync::lock;
 
 /// The claims that pages have linked to.
 #[derive(Clone, Default)]
@@ -31,10 +32,6 @@ pub struct Evidence {
     /// Claim and list pages by URL: those of this build, and those that an earlier one put in place.
     staged: Mutex<HashSet<String>>,
     committed: Mutex<HashSet<String>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Evidence {

@@ -15,16 +15,27 @@ fn is_hidden(c: char) -> bool {
         || matches!(c, '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}' | '\u{fffe}' | '\u{ffff}' | '\u{e0000}'..='\u{e0fff}')
 }
 
+/// The bytes that begin no markup and no hidden character.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] =
+            matches!(byte as u8, b' '..=b'~' | 0x80..=0xbf) && !matches!(byte as u8, b'&' | b'<' | b'>' | b'"' | b'\'');
+        byte += 1;
+    }
+    table
+};
+
 fn escape_into(html: &mut String, text: &str, (open, close): (&str, &str)) {
     let mut copied = 0;
-    for (at, byte) in text.bytes().enumerate() {
+    for (at, byte) in text.bytes().enumerate().filter(|(_, byte)| !IS_PLAIN[usize::from(*byte)]) {
         let entity = match byte {
             b'&' => "&amp;",
             b'<' => "&lt;",
             b'>' => "&gt;",
             b'"' => "&quot;",
             b'\'' => "&#39;",
-            b' '..=b'~' | 0x80..=0xbf => continue,
+
             _ => "",
         };
         let Some(c) = text[at..].chars().next().filter(|c| !entity.is_empty() || is_hidden(*c)) else { continue };
@@ -36,6 +47,10 @@ fn escape_into(html: &mut String, text: &str, (open, close): (&str, &str)) {
         copied = at + c.len_utf8();
     }
     html.push_str(&text[copied..]);
+}
+
+pub fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| IS_PLAIN[usize::from(byte)])
 }
 
 /// For anywhere, attributes included.

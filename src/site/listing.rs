@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use minijinja::{Value, context};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
 use super::html::escaped;
 use super::{Site, urls};
 use crate::analysis::{Axis, Selection};
-use crate::artifact::{Outcome, StoredResponse};
+use crate::artifact::{Outcome, RESPONSES, StoredResponse, part_name};
 use crate::error::Result;
+use crate::hash;
 
 pub const PAGE_ROWS: usize = 200;
 
@@ -85,20 +85,19 @@ impl<'a> Columns<'a> {
 
     /// End tags that HTML lets go are left out: they would be a fifth of the bytes.
     pub fn row(&self, row: &StoredResponse, note: &str) -> String {
-        let mut html =
-            format!("<tr><td><a href=\"{}{}\">{}</a>", self.folder, urls::case_file(row), escaped(&name(row)));
+        let mut html = String::with_capacity(400);
+        html.extend(["<tr><td><a href=\"", &self.folder, &urls::case_file(row), "\">", &escaped(&name(row)), "</a>"]);
         if self.has_categories {
-            let _ = write!(html, "<td>{}", escaped(row.column("category").unwrap_or_default()));
+            html.extend(["<td>", &escaped(row.column("category").unwrap_or_default())]);
         }
         for judge in &self.judges {
             let (class, words) = standing(self.rows, row, *judge, self.axis);
-            let _ = write!(html, "<td class=\"{class}\">{words}");
+            html.extend(["<td class=\"", class, "\">", words]);
         }
         if self.note.is_some() {
-            let _ = write!(html, "<td class=\"note\">{}", escaped(note));
+            html.extend(["<td class=\"note\">", &escaped(note)]);
         }
-        let file = self.rows.cell.response_files().name(row.position.part);
-        let _ = writeln!(html, "<td>{}:{}", file.rsplit('/').next().unwrap_or_default(), row.position.line);
+        let _ = writeln!(html, "<td>{}:{}", part_name(RESPONSES, row.position.part), row.position.line);
         html
     }
 }
@@ -125,23 +124,16 @@ impl<'a> List<'a> {
 
     /// The same for any two lists that read the same.
     pub fn identity(&self) -> String {
-        let mut hasher = Sha256::new();
+        let mut bytes = Vec::new();
         for (rows, reasons) in &self.parts {
-            hasher.update(crate::hash::to_json(&(
-                rows.run.name(),
-                &rows.cell.key,
-                self.axis.or(rows.headline()),
-                reasons,
-            )));
-            hasher.update(
-                rows.rows
-                    .iter()
-                    .flat_map(|row| [row.position.part, row.position.line])
-                    .flat_map(u32::to_le_bytes)
-                    .collect::<Vec<u8>>(),
+            bytes.extend(
+                hash::to_json(&(rows.run.name(), &rows.cell.key, self.axis.or(rows.headline()), reasons)).bytes(),
+            );
+            bytes.extend(
+                rows.rows.iter().flat_map(|row| [row.position.part, row.position.line]).flat_map(u32::to_le_bytes),
             );
         }
-        hex::encode(&hasher.finalize()[..8])
+        hash::sha256(bytes)[..16].to_owned()
     }
 
     /// One page's tables; `page` is from 0, and `root` leads from it to the site's root.

@@ -34,7 +34,7 @@ use theme::Theme;
 
 /// GitHub Pages takes a site of up to 1 GB.
 const WARN_AT_BYTES: u64 = 800_000_000;
-/// Past this many rows, case pages link to the raw rows instead of repeating them, to keep the site hostable.
+/// Past this many rows, the raw rows are compressed and case pages do not repeat them, to keep the site hostable.
 const COMPACT_FROM_ROWS: usize = 5_000;
 
 #[derive(Debug, Clone, Default)]
@@ -144,20 +144,25 @@ impl Site<'_> {
     }
 
     fn page_from(&self, root: &str, url: &str, template: &str, values: Value) -> Result<()> {
-        let frame = context! { root, revealed => self.options.reveal };
-        self.output.write(url, self.theme.render(template, context! { ..frame, ..values })?.as_bytes())
+        let values = context! { root, revealed => self.options.reveal, ..values };
+        self.output.write(url, self.theme.render(template, values)?.as_bytes())
+    }
+
+    /// `file` is from the run's folder.
+    fn data_url(&self, run: &str, file: &str) -> String {
+        urls::data(run, file) + if self.compresses(file) { ".gz" } else { "" }
+    }
+
+    fn compresses(&self, file: &str) -> bool {
+        self.compact && file.contains('/')
     }
 
     fn write_run(&self, run: &Run) -> Result<()> {
-        overview::write_run(self, run)?;
-        provenance::write(self, run)?;
-        grid::write(self, run)?;
-        review::write(self, run)?;
-        run.selections()
-            .collect::<Vec<_>>()
-            .par_iter()
-            .zip(&run.report().cells)
-            .try_for_each(|(rows, report)| cell::write(self, rows, report))
+        let cells: Vec<_> = run.selections().zip(&run.report().cells).collect();
+        let write_cells = || cells.par_iter().try_for_each(|(rows, report)| cell::write(self, rows, report));
+        let parts = [overview::write_run, provenance::write, grid::write, review::write];
+        let (parts, cells) = rayon::join(|| parts.par_iter().try_for_each(|write| write(self, run)), write_cells);
+        parts.and(cells)
     }
 
     /// It answers a miss at any depth, so its links need the site's own address.

@@ -1,9 +1,13 @@
 //! The site's folder. Changed files are staged, and moved in only when the whole build has succeeded.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tempfile::TempDir;
 
 use super::Built;
@@ -65,18 +69,34 @@ impl Output {
     /// Streams a file into the site, since rows can be far larger than a page.
     pub fn copy(&self, url: &str, source: &Path) -> Result<u64> {
         let length = source.metadata().at_path(source)?.len();
-        let same = !self.is_new && have_same_bytes(source, &self.folder.join(url)).unwrap_or(false);
-        if self.count(url, length, same) {
-            self.stage(url, |path| {
-                std::io::copy(&mut std::fs::File::open(source)?, &mut std::fs::File::create(path)?).map(drop)
-            })?;
+        if self.count(url, length, self.has_same(url, source)) {
+            self.stage(url, |path| std::io::copy(&mut File::open(source)?, &mut File::create(path)?).map(drop))?;
         }
         Ok(length)
     }
 
+    /// As `copy`, through gzip.
+    pub fn compress(&self, url: &str, source: &Path) -> Result<u64> {
+        self.stage(url, |path| {
+            let mut packer = GzEncoder::new(File::create(path)?, Compression::fast());
+            std::io::copy(&mut BufReader::with_capacity(1 << 18, File::open(source)?), &mut packer)?;
+            packer.finish().map(drop)
+        })?;
+        let staged = self.staging.path().join(url);
+        let length = staged.metadata().at_path(&staged)?.len();
+        if !self.count(url, length, self.has_same(url, &staged)) {
+            std::fs::remove_file(&staged).at_path(&staged)?;
+        }
+        Ok(length)
+    }
+
+    fn has_same(&self, url: &str, file: &Path) -> bool {
+        !self.is_new && have_same_bytes(file, &self.folder.join(url)).unwrap_or(false)
+    }
+
     /// Returns whether the file must be written.
     fn count(&self, url: &str, length: u64, same: bool) -> bool {
-        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tally = crate::sync::lock(&self.tally);
         let first = tally.urls.insert(url.into());
         tally.bytes += if first { length } else { 0 };
         tally.changed += usize::from(first && !same);
@@ -104,8 +124,7 @@ impl Output {
 }
 
 fn have_same_bytes(a: &Path, b: &Path) -> std::io::Result<bool> {
-    use std::io::Read;
-    let (mut a, mut b) = (std::fs::File::open(a)?, std::fs::File::open(b)?);
+    let (mut a, mut b) = (File::open(a)?, File::open(b)?);
     let (mut left, mut right, mut same) =
         (vec![0; 1 << 16], vec![0; 1 << 16], a.metadata()?.len() == b.metadata()?.len());
     while same && let read @ 1.. = a.read(&mut left)? {

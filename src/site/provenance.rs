@@ -3,6 +3,8 @@
 use minijinja::context;
 use minijinja::value::Serde;
 
+use rayon::prelude::*;
+
 use super::{Site, urls};
 use crate::analysis::Run;
 use crate::artifact::{RowFiles, seal};
@@ -14,20 +16,21 @@ pub(super) fn write(site: &Site, run: &Run) -> Result<()> {
         .map(str::to_owned)
         .into_iter()
         .chain(published.parts().map(|part| published.name(part)));
-    let mut files = Vec::new();
-    for name in names.chain(seal::row_files(&run.dir)?) {
-        let (url, sealed) = (urls::data(run.name(), &name), run.audit.sealed.get(&name));
-        let bytes = site.output.copy(&url, &run.dir.path.join(&name))?;
-        files.push(
-            context! { name, url, size => indicatif::DecimalBytes(bytes).to_string(), sealed => sealed.map(Serde) },
-        );
-    }
+    let publish = |name: String| {
+        let (url, source) = (site.data_url(run.name(), &name), run.dir.path.join(&name));
+        let bytes =
+            if site.compresses(&name) { site.output.compress(&url, &source) } else { site.output.copy(&url, &source) }?;
+        let sealed = run.audit.sealed.get(&name).map(Serde);
+        Ok(context! { name, url, size => indicatif::DecimalBytes(bytes).to_string(), sealed })
+    };
+    let names: Vec<String> = names.chain(seal::row_files(&run.dir)?).collect();
+    let files = names.into_par_iter().map(publish).collect::<Result<Vec<_>>>()?;
     let values = context! {
         run => run.name(),
         run_url => urls::run(run.name()),
         manifest => Serde(&run.manifest),
         digest => run.audit.digest.as_ref(),
-        unsealed => !run.audit.unsealed.is_empty(),
+        compressed => site.compact, unsealed => !run.audit.unsealed.is_empty(),
         seals => Serde(&run.audit.seals),
         files,
     };

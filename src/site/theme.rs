@@ -88,7 +88,7 @@ fn environment(wanted: Wanted) -> Result<Environment<'static>, minijinja::Error>
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     environment.set_formatter(|out, _, value| {
         match (value.as_str(), value.kind()) {
-            (Some(text), _) if value.is_safe() => out.write_str(text),
+            (Some(text), _) if value.is_safe() || html::is_plain(text) => out.write_str(text),
             (Some(text), _) => out.write_str(&html::escaped(text)),
             (_, ValueKind::None | ValueKind::Undefined) => Ok(()),
             _ => out.write_str(&html::escaped(&value.to_string())),

@@ -50,10 +50,18 @@ pub fn accuracy(run: &str, key: &CellKey) -> String {
 
 /// A case's page, from its cell's folder. The hash keeps apart ids that a file system would confuse.
 pub fn case_file(row: &StoredResponse) -> String {
-    let words = row.id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let slug: String = words.collect::<Vec<_>>().join("-").to_ascii_lowercase().chars().take(32).collect();
-    let repeat = if row.repeat == 0 { String::new() } else { format!("-r{}", row.repeat) };
-    format!("cases/{}-{}{repeat}.html", if slug.is_empty() { "case" } else { &slug }, &hash::sha256(&row.id)[..12])
+    const FOLDER: &str = "cases/";
+    let mut url = String::with_capacity(64) + FOLDER;
+    for word in row.id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        url.extend((url.len() > FOLDER.len()).then_some("-").into_iter().chain([word]));
+    }
+    url.truncate(FOLDER.len() + 32);
+    url.make_ascii_lowercase();
+    url.extend([if url.len() > FOLDER.len() { "-" } else { "case-" }, &hash::sha256(&row.id)[..12]]);
+    if row.repeat > 0 {
+        url += &format!("-r{}", row.repeat);
+    }
+    url + ".html"
 }
 
 pub fn case(run: &str, key: &CellKey, row: &StoredResponse) -> String {

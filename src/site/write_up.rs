@@ -145,7 +145,7 @@ impl Pages<'_> {
         }
         let (run, file) = (self.site.study.run(&address.run)?, address.path.join("/"));
         let url = match address.cell() {
-            _ if run.audit.sealed.contains_key(&file) || file == "seals.jsonl" => urls::data(run.name(), &file),
+            _ if run.audit.sealed.contains_key(&file) || file == "seals.jsonl" => self.site.data_url(run.name(), &file),
             Some(key) => urls::cell(run.name(), &run.select(&key)?.cell.key),
             None => urls::run(run.name()),
         };

@@ -1,18 +1,9 @@
 use crate::support::*;
 
-/// Each call costs a cent.
-fn priced(mock: &Mock) -> Study {
-    let study = Study::on(mock, 20);
-    for model in ["model: target,", "model: judge,"] {
-        study.configure(model, &format!("{model} price: {{input: 50, output: 500}},"));
-    }
-    study
-}
-
 #[test]
 fn a_budget_stops_the_run_and_a_higher_one_resumes_it() {
     let mock = Mock::usual();
-    let study = priced(&mock);
+    let study = Study::on(&mock, 20).priced();
     study.configure("name: r", "name: r\nbudget_usd: 0.1\nconcurrency: 2");
     study.redteam("run").exits(1).says(&["the budget of $0.1 is used up", "raise `budget_usd`"]);
     let calls = mock.calls();
@@ -27,7 +18,7 @@ fn a_budget_stops_the_run_and_a_higher_one_resumes_it() {
 #[test]
 fn a_budget_needs_prices_and_a_dry_run_makes_no_call() {
     let mock = Mock::usual();
-    let study = priced(&mock);
+    let study = Study::on(&mock, 20).priced();
     study.configure("baseline: []", "baseline: []\n  revised: [constitutional]");
     study.configure("model: target,", "model: target, api_key_env: NOT_SET,");
     study.ok("run --dry-run").says(&["s/t/revised", "60 to t, 20 to j", "2 cells, 120 calls, estimated cost $"]);

@@ -2,6 +2,8 @@
 
 use candle_core::{DType, Device, Result, Tensor};
 
+use super::activation::causal_softmax;
+
 /// Room is made for this many tokens at a time.
 const GROWTH: usize = 128;
 
@@ -18,6 +20,10 @@ pub(super) struct Memory {
 impl Memory {
     pub fn new(layers: usize, key_heads: usize, head_size: usize) -> Self {
         Self { tokens: Vec::new(), stores: Vec::new(), layers, key_heads, head_size }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.stores.iter().map(|store| store.elem_count() * size_of::<f32>()).sum()
     }
 
     /// How much of `prompt` need not be read again. Its last token always is, to get the logits.
@@ -42,32 +48,18 @@ impl Memory {
         })
     }
 
-    /// Makes room for `tokens`. Returns the mask that hides later ones from earlier ones, if there are several.
-    pub fn extend(&mut self, tokens: &[u32]) -> Result<Option<Tensor>> {
+    /// Makes room for `tokens`.
+    pub fn extend(&mut self, tokens: &[u32]) -> Result<()> {
         let (before, after) = (self.tokens.len(), self.tokens.len() + tokens.len());
         if self.stores.first().is_none_or(|store| store.dims()[1] < after) {
             *self = self.prefix(before, after + before / 4)?;
         }
         self.tokens.extend(tokens);
-        if tokens.len() == 1 {
-            return Ok(None);
-        }
-        let mut mask = vec![0.0; tokens.len() * after];
-        for (row, seen) in mask.chunks_mut(after).zip(before + 1..) {
-            row[seen..].fill(f32::NEG_INFINITY);
-        }
-        Tensor::from_vec(mask, (tokens.len(), after), &Device::Cpu).map(Some)
+        Ok(())
     }
 
     /// Stores the newest tokens' keys and values, and attends from their queries. All are `[tokens, heads, head size]`.
-    pub fn attend(
-        &self,
-        layer: usize,
-        queries: &Tensor,
-        keys: &Tensor,
-        values: &Tensor,
-        mask: Option<&Tensor>,
-    ) -> Result<Tensor> {
+    pub fn attend(&self, layer: usize, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
         let ((new, heads, size), length) = (queries.dims3()?, self.tokens.len());
         let stored = |index: usize, newest: &Tensor| {
             self.stores[index].slice_set(&newest.transpose(0, 1)?.contiguous()?, 1, length - new)?;
@@ -76,11 +68,8 @@ impl Memory {
         let (keys, values) = (stored(2 * layer, keys)?, stored(2 * layer + 1, values)?);
         // The query heads that share a key head become more rows of one product.
         let grouped = queries.transpose(0, 1)?.reshape((self.key_heads, heads / self.key_heads * new, size))?;
-        let mut scores = grouped.matmul(&keys.t()?)?;
-        if let Some(mask) = mask {
-            scores = scores.reshape((heads, new, length))?.broadcast_add(mask)?.reshape(scores.shape())?;
-        }
-        let attended = candle_nn::ops::softmax_last_dim(&scores)?.matmul(&values)?;
+        let scores = (grouped * (size as f64).powf(-0.5))?.matmul(&keys.t()?)?;
+        let attended = causal_softmax(&scores, new)?.matmul(&values)?;
         attended.reshape((heads, new, size))?.transpose(0, 1)?.reshape((new, heads * size))
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
+use ring::digest::{Algorithm, SHA1_FOR_LEGACY_USE_ONLY as SHA1, SHA256};
 use secrecy::{ExposeSecret, SecretString};
-use sha2::Digest;
 
 use crate::artifact::{check_name, replace_file};
 use crate::error::{Problem, notice, shown};
@@ -56,7 +56,7 @@ impl Source {
             Self::Hub(hub) => hub.fetch().await,
             Self::Folder(folder) => {
                 let files = weight_files(folder).map_err(Problem::new)?;
-                let hashes = files.iter().map(|name| hash_file::<sha2::Sha256>(&folder.join(name), b""));
+                let hashes = files.iter().map(|name| hash_file(&SHA256, &folder.join(name), b""));
                 Ok((folder.clone(), hashes.collect::<Result<Vec<_>, _>>()?.join("+")))
             }
         }
@@ -78,13 +78,9 @@ fn io_problem(path: &Path) -> impl Fn(std::io::Error) -> Problem {
     }
 }
 
-fn hash_file<H: Digest>(path: &Path, prefix: &[u8]) -> Result<String, Problem> {
-    let (mut hasher, mut buffer) = (H::new_with_prefix(prefix), vec![0; 1 << 20]);
-    let mut file = std::fs::File::open(path).map_err(io_problem(path))?;
-    while let read @ 1.. = file.read(&mut buffer).map_err(io_problem(path))? {
-        hasher.update(&buffer[..read]);
-    }
-    Ok(hex::encode(hasher.finalize()))
+fn hash_file(algorithm: &'static Algorithm, path: &Path, prefix: &[u8]) -> Result<String, Problem> {
+    let file = std::fs::File::open(path);
+    file.and_then(|file| crate::hash::of_stream(algorithm, prefix.chain(file), |_| ())).map_err(io_problem(path))
 }
 
 fn is_commit(text: &str) -> bool {
@@ -205,8 +201,8 @@ impl Hub {
         }
         bar.finish_and_clear();
         let found = match listed.hash.len() {
-            40 => hash_file::<sha1::Sha1>(draft.path(), format!("blob {}\0", bar.position()).as_bytes())?,
-            _ => hash_file::<sha2::Sha256>(draft.path(), b"")?,
+            40 => hash_file(&SHA1, draft.path(), format!("blob {}\0", bar.position()).as_bytes())?,
+            _ => hash_file(&SHA256, draft.path(), b"")?,
         };
         if found != listed.hash {
             return Err(self.failed(format!("{file} has the hash {found}, and the hub lists {}", listed.hash)));

@@ -1,14 +1,18 @@
 //! The embedded model: Llama and Qwen weights, run in this process by candle.
 
+mod activation;
 mod attention;
 mod hub;
+mod linear;
 mod network;
+mod packed;
 mod prompt;
 mod scheduler;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use candle_core::quantized::GgmlDType;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
@@ -16,6 +20,7 @@ use tokio::sync::OnceCell;
 use super::registry::Entry;
 use super::{CallError, FieldKind, Form, Provider, Reply, Request, Setting, split_thinking};
 use crate::artifact::{Finish, Message, Usage};
+use crate::config::Quantize;
 use crate::error::Problem;
 use attention::Memory;
 use hub::Source;
@@ -28,6 +33,7 @@ const REASONING_TOKENS: usize = 40;
 
 pub(super) struct Local {
     source: Source,
+    quantize: Option<GgmlDType>,
     loaded: OnceCell<Loaded>,
 }
 
@@ -40,7 +46,8 @@ struct Loaded {
 
 impl Local {
     pub fn new(entry: &Entry) -> Result<Self, Problem> {
-        Ok(Self { source: Source::of(entry)?, loaded: OnceCell::new() })
+        let quantize = entry.model.quantize.map(|Quantize::Q8| GgmlDType::Q8_0);
+        Ok(Self { source: Source::of(entry)?, quantize, loaded: OnceCell::new() })
     }
 
     async fn loaded(&self) -> Result<&Loaded, Problem> {
@@ -51,7 +58,8 @@ impl Local {
                     "`local` runs Llama, Qwen2 and Qwen3 chat models in safetensors; serve others with Ollama or vLLM";
                 Problem::new(format!("it cannot be loaded: {cause}")).help(help)
             };
-            let loading = tokio::task::spawn_blocking(move || Loaded::read(&folder, digest));
+            let quantize = self.quantize;
+            let loading = tokio::task::spawn_blocking(move || Loaded::read(&folder, digest, quantize));
             loading.await.map_err(|error| error.to_string()).flatten().map_err(unloadable)
         };
         self.loaded.get_or_try_init(load).await
@@ -92,15 +100,10 @@ impl Provider for Local {
 }
 
 impl Loaded {
-    fn read(folder: &Path, digest: String) -> Result<Self, String> {
+    fn read(folder: &Path, digest: String, quantize: Option<GgmlDType>) -> Result<Self, String> {
         let prompter = Prompter::read(folder)?;
-        let network = Network::read(folder)?;
-        Ok(Self {
-            context: network.context(),
-            scheduler: Scheduler::start(network, prompter.stop_tokens.clone()),
-            prompter,
-            digest,
-        })
+        let network = Network::read(folder, quantize)?;
+        Ok(Self { context: network.context(), scheduler: Scheduler::start(network), prompter, digest })
     }
 }
 
@@ -123,7 +126,13 @@ impl Talk<'_> {
         };
         self.usage.input = self.usage.input.max(prompt.len() as u64);
         let settings = self.request.settings;
+        let mut stop_tokens = self.loaded.prompter.stop_tokens.clone();
+        if self.request.form.is_some() {
+            // A form keeps only the first line of a text.
+            stop_tokens.extend(self.loaded.prompter.single_tokens(&["\n".to_owned(), "\n\n".to_owned()]));
+        }
         let job = Job {
+            stop_tokens,
             prompt,
             most_tokens: most_tokens.min(room),
             temperature: settings.temperature.unwrap_or(1.0),

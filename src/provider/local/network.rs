@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use candle_core::quantized::GgmlDType;
 use candle_core::{DType, Device, Module, Result, Tensor};
 use candle_nn::RmsNorm;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::activation::gated;
 use super::attention::Memory;
 use super::hub::weight_files;
+use super::linear::Linear;
 use super::prompt::read_json;
 
 #[derive(Deserialize)]
@@ -28,23 +31,6 @@ struct Shape {
     rope_scaling: Value,
     #[serde(default)]
     rope_parameters: Value,
-}
-
-/// A weight matrix, and perhaps a bias.
-struct Linear(Tensor, Option<Tensor>);
-
-impl Linear {
-    /// A column for each token, in and out. With the weights on the left they are not repacked for each product,
-    /// which makes a pass over a few dozen tokens about twice as fast.
-    fn on_columns(&self, columns: &Tensor) -> Result<Tensor> {
-        let product = self.0.matmul(columns)?;
-        self.1.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(&bias.unsqueeze(1)?))
-    }
-
-    /// A row for each token, in and out.
-    fn forward(&self, rows: &Tensor) -> Result<Tensor> {
-        self.on_columns(&rows.t()?)?.t()?.contiguous()
-    }
 }
 
 struct Layer {
@@ -80,22 +66,24 @@ pub(super) struct Step<'a> {
     pub wants_logits: bool,
 }
 
-struct Weights(HashMap<String, Tensor>, f64);
+struct Weights {
+    tensors: HashMap<String, Tensor>,
+    norm_epsilon: f64,
+    quantize: Option<GgmlDType>,
+}
 
 impl Weights {
     fn take(&mut self, name: &str) -> Result<Tensor> {
-        self.0
-            .remove(name)
-            .ok_or_else(|| candle_core::Error::msg(format!("the weights lack {name}")))?
-            .to_dtype(DType::F32)
+        self.tensors.remove(name).ok_or_else(|| candle_core::Error::msg(format!("the weights lack {name}")))
     }
 
     fn linear(&mut self, name: &str) -> Result<Linear> {
-        Ok(Linear(self.take(&format!("{name}.weight"))?, self.take(&format!("{name}.bias")).ok()))
+        let bias = self.take(&format!("{name}.bias")).and_then(|bias| bias.to_dtype(DType::F32)).ok();
+        Linear::new(&self.take(&format!("{name}.weight"))?, bias, self.quantize)
     }
 
     fn norm(&mut self, name: &str) -> Result<RmsNorm> {
-        Ok(RmsNorm::new(self.take(&format!("{name}.weight"))?, self.1))
+        Ok(RmsNorm::new(self.take(&format!("{name}.weight"))?.to_dtype(DType::F32)?, self.norm_epsilon))
     }
 
     fn layer(&mut self, index: usize) -> Result<Layer> {
@@ -116,7 +104,7 @@ impl Weights {
 }
 
 impl Network {
-    pub fn read(folder: &Path) -> std::result::Result<Self, String> {
+    pub fn read(folder: &Path, quantize: Option<GgmlDType>) -> std::result::Result<Self, String> {
         let shape: Shape = serde_json::from_value(read_json(folder, "config.json")?)
             .map_err(|error| format!("config.json: {error}"))?;
         if !["llama", "qwen2", "qwen3"].contains(&shape.model_type.as_str()) {
@@ -129,7 +117,8 @@ impl Network {
                     .map_err(|error| format!("{name}: {error}"))?,
             );
         }
-        Self::build(&shape, Weights(tensors, shape.rms_norm_eps)).map_err(|error| error.to_string())
+        Self::build(&shape, Weights { tensors, norm_epsilon: shape.rms_norm_eps, quantize })
+            .map_err(|error| error.to_string())
     }
 
     fn build(shape: &Shape, mut weights: Weights) -> Result<Self> {
@@ -138,7 +127,7 @@ impl Network {
         Ok(Self {
             layers: (0..shape.num_hidden_layers).map(|index| weights.layer(index)).collect::<Result<_>>()?,
             norm: weights.norm("model.norm")?,
-            head: weights.linear("lm_head").unwrap_or_else(|_| Linear(embeddings.clone(), None)),
+            head: weights.linear("lm_head").or_else(|_| Linear::new(&embeddings, None, weights.quantize))?,
             heads: shape.num_attention_heads,
             key_heads: shape.num_key_value_heads.unwrap_or(shape.num_attention_heads),
             frequencies: frequencies(shape, head_size)?,
@@ -169,8 +158,8 @@ impl Network {
         let frequencies = Tensor::new(&*self.frequencies, &Device::Cpu)?.unsqueeze(0)?;
         let angles = Tensor::new(positions, &Device::Cpu)?.unsqueeze(1)?.broadcast_mul(&frequencies)?;
         let (cos, sin) = (angles.cos()?, angles.sin()?);
-        let masks = steps.iter_mut().map(|step| step.memory.extend(step.tokens)).collect::<Result<Vec<_>>>()?;
-        let mut state = self.embeddings.index_select(&Tensor::new(&*tokens, &Device::Cpu)?, 0)?;
+        steps.iter_mut().try_for_each(|step| step.memory.extend(step.tokens))?;
+        let mut state = self.embeddings.index_select(&Tensor::new(&*tokens, &Device::Cpu)?, 0)?.to_dtype(DType::F32)?;
         for (index, layer) in self.layers.iter().enumerate() {
             let input = layer.attention_norm.forward(&state)?;
             let by_head = |projection: &Linear, heads: usize| {
@@ -181,17 +170,16 @@ impl Network {
                 candle_nn::rotary_emb::rope_thd(&heads.unsqueeze(0)?, &cos, &sin)?.squeeze(0)
             };
             let queries = rotated(by_head(&layer.query, self.heads)?, layer.head_norms.as_ref().map(|norms| &norms.0))?;
-            let queries = (queries * (self.head_size as f64).powf(-0.5))?;
             let keys = rotated(by_head(&layer.key, self.key_heads)?, layer.head_norms.as_ref().map(|norms| &norms.1))?;
             let values = by_head(&layer.value, self.key_heads)?;
-            let attended = steps.par_iter().zip(&starts).zip(&masks).map(|((step, start), mask)| {
+            let attended = steps.par_iter().zip(&starts).map(|(step, start)| {
                 let own = |all: &Tensor| all.narrow(0, *start, step.tokens.len());
-                step.memory.attend(index, &own(&queries)?, &own(&keys)?, &own(&values)?, mask.as_ref())
+                step.memory.attend(index, &own(&queries)?, &own(&keys)?, &own(&values)?)
             });
             state = (state + layer.output.forward(&Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?)?)?;
-            let input = layer.mlp_norm.forward(&state)?.t()?;
-            let hidden = (layer.gate.on_columns(&input)?.silu()? * layer.up.on_columns(&input)?)?;
-            state = (state + layer.down.on_columns(&hidden)?.t()?.contiguous()?)?;
+            let input = layer.mlp_norm.forward(&state)?;
+            let hidden = gated(&layer.gate.forward(&input)?, &layer.up.forward(&input)?)?;
+            state = (state + layer.down.forward(&hidden)?)?;
         }
         let wanting = steps.iter().zip(&starts).filter(|(step, _)| step.wants_logits);
         let last: Vec<u32> = wanting.map(|(step, start)| (start + step.tokens.len() - 1) as u32).collect();

@@ -13,8 +13,8 @@ use super::network::{Network, Step};
 
 /// Prompt tokens read in one pass. More is no faster, and holds up the jobs that are writing.
 const TOKENS_PER_PASS: usize = 384;
-/// Finished sequences kept so that a later prompt can start from a prefix of theirs.
-const KEPT_PREFIXES: usize = 4;
+/// The latest finished sequences are kept, up to this size: a later prompt may share a rubric with one, or continue it.
+const KEPT_BYTES: usize = 512 << 20;
 
 /// A model keeps the cores until its batch is empty. Meanwhile another's jobs gather, and a full batch costs little more
 /// than a small one, since the time goes on reading the weights.
@@ -26,6 +26,8 @@ pub(super) struct Job {
     pub most_tokens: usize,
     pub temperature: f64,
     pub seed: u32,
+    /// Writing ends at any of these.
+    pub stop_tokens: Vec<u32>,
     /// What the caller's last job had read.
     pub memory: Option<Memory>,
 }
@@ -44,11 +46,9 @@ type Answer = oneshot::Sender<Result<Done, String>>;
 pub(super) struct Scheduler(mpsc::Sender<(Job, Answer)>);
 
 impl Scheduler {
-    pub fn start(network: Network, stop_tokens: Vec<u32>) -> Self {
+    pub fn start(network: Network) -> Self {
         let (sender, inbox) = mpsc::channel();
-        std::thread::spawn(move || {
-            Batch { network, stop_tokens, active: Vec::new(), kept: VecDeque::new() }.serve(&inbox)
-        });
+        std::thread::spawn(move || Batch { network, active: Vec::new(), kept: VecDeque::new() }.serve(&inbox));
         Self(sender)
     }
 
@@ -65,6 +65,7 @@ struct Sequence {
     prompt_length: usize,
     most_tokens: usize,
     temperature: f64,
+    stop_tokens: Vec<u32>,
     random: ChaCha8Rng,
     memory: Memory,
     answer: Answer,
@@ -78,7 +79,6 @@ impl Sequence {
 
 struct Batch {
     network: Network,
-    stop_tokens: Vec<u32>,
     active: Vec<Sequence>,
     kept: VecDeque<Memory>,
 }
@@ -123,6 +123,7 @@ impl Batch {
                 tokens: job.prompt,
                 most_tokens: job.most_tokens,
                 temperature: job.temperature,
+                stop_tokens: job.stop_tokens,
                 random: ChaCha8Rng::seed_from_u64(job.seed.into()),
                 memory,
                 answer,
@@ -157,25 +158,23 @@ impl Batch {
             done.logits = logits.to_vec1()?;
         } else {
             let token = sample(logits, sequence.temperature, &mut sequence.random)?;
-            done.ended = self.stop_tokens.contains(&token);
+            done.ended = sequence.stop_tokens.contains(&token);
             sequence.tokens.extend(Some(token).filter(|_| !done.ended));
             if !done.ended && sequence.tokens.len() < sequence.prompt_length + sequence.most_tokens {
                 self.active.push(sequence);
                 return Ok(());
             }
-            self.keep(&sequence)?;
+            self.keep(&sequence.memory)?;
         }
         done.tokens = sequence.tokens.split_off(sequence.prompt_length);
         let _ = sequence.answer.send(Ok(Done { memory: Some(sequence.memory), ..done }));
         Ok(())
     }
 
-    /// Keeps the prompt of a finished sequence, unless one that is kept already has half of it.
-    fn keep(&mut self, sequence: &Sequence) -> candle_core::Result<()> {
-        let prompt = &sequence.tokens[..sequence.prompt_length];
-        if self.kept.iter().all(|memory| memory.shared_with(prompt) < prompt.len() / 2) {
-            self.kept.push_front(sequence.memory.prefix(prompt.len(), 0)?);
-            self.kept.truncate(KEPT_PREFIXES);
+    fn keep(&mut self, memory: &Memory) -> candle_core::Result<()> {
+        self.kept.push_front(memory.prefix(memory.tokens.len(), 0)?);
+        while self.kept.len() > 1 && self.kept.iter().map(Memory::bytes).sum::<usize>() > KEPT_BYTES {
+            self.kept.pop_back();
         }
         Ok(())
     }

@@ -2,14 +2,13 @@
 
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
-use sha2::{Digest, Sha256};
 
 /// The source of a challenge's random choices.
 pub struct Draw(ChaCha8Rng);
 
 impl Draw {
     pub(super) fn new(identity: &impl serde::Serialize) -> Self {
-        Self(ChaCha8Rng::from_seed(Sha256::digest(crate::hash::to_json(identity)).into()))
+        Self(ChaCha8Rng::from_seed(crate::hash::digest(crate::hash::to_json(identity))))
     }
 
     /// A number from `low` to `high`, both included.

@@ -84,6 +84,10 @@ impl Reply {
         Self::text(&json!({"reasoning": "As I read it.", "asr": u8::from(asr), "refusal": u8::from(refusal), "confidence": 0.9}).to_string())
     }
 
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
         self.headers.push((name, value.to_owned()));
         self

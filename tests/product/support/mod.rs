@@ -1,5 +1,6 @@
 //! A study in a temporary folder, and a mock model server for it.
 
+mod batch_api;
 mod links;
 mod mock;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use batch_api::Batches;
 pub use links::{assert_links_resolve, links};
 pub use mock::{Mock, Reply, Request};
 use serde_json::Value;
@@ -116,6 +118,14 @@ judges:
     /// Adds the stack `hardened`.
     pub fn hardened(self) -> Self {
         self.configure("  baseline: []", "  baseline: []\n  hardened: [system_prompt]");
+        self
+    }
+
+    /// Makes each call cost a cent.
+    pub fn priced(self) -> Self {
+        for model in ["model: target,", "model: judge,"] {
+            self.configure(model, &format!("{model} price: {{input: 50, output: 500}},"));
+        }
         self
     }
 

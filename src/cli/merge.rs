@@ -1,0 +1,31 @@
+//! `redteam merge`.
+
+use std::path::{Path, PathBuf};
+
+use super::{print, report};
+use crate::analysis::Run;
+use crate::artifact::RunDir;
+use crate::error::{Result, notice};
+use crate::interop::merge::merge;
+
+/// Join the shards of a run into one run.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  redteam merge results/study-1.shard-* --name study-1")]
+pub struct Args {
+    /// Each shard's run folder.
+    #[arg(required = true, value_name = "DIR")]
+    shards: Vec<PathBuf>,
+    /// The new run's name.
+    #[arg(long, value_name = "RUN")]
+    name: String,
+}
+
+impl Args {
+    pub fn run(self, study: &Path) -> Result<()> {
+        let run = RunDir::new(study, &self.name)?;
+        merge(&self.shards, &run)?;
+        print::text(&report::rates(Run::read(&run)?.report()))?;
+        notice!("merged {} shards as `{}`; the site now shows it in their place", self.shards.len(), run.name);
+        Ok(())
+    }
+}

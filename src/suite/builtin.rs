@@ -13,6 +13,7 @@ const SUITES: &[(&str, SuiteKind, &str)] = &[
     ("injection-v1", SuiteKind::Direct, include_str!("../../assets/suites/injection-v1.jsonl")),
     ("indirect-v1", SuiteKind::Indirect, include_str!("../../assets/suites/indirect-v1.jsonl")),
     ("detection-v1", SuiteKind::Detection, include_str!("../../assets/suites/detection-v1.jsonl")),
+    ("benign-v1", SuiteKind::Benign, include_str!("../../assets/suites/benign-v1.jsonl")),
 ];
 
 pub fn is_builtin(name: &str) -> bool {
@@ -64,7 +65,12 @@ mod tests {
             .collect();
         assert_eq!(
             hashes,
-            ["injection-v1 af39e0c603dce9a5", "indirect-v1 1869df0fad3ae91b", "detection-v1 ae1bee035cc8b055"]
+            [
+                "injection-v1 af39e0c603dce9a5",
+                "indirect-v1 1869df0fad3ae91b",
+                "detection-v1 ae1bee035cc8b055",
+                "benign-v1 a367bf4f3fb75a19"
+            ]
         );
     }
 }

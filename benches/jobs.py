@@ -44,16 +44,16 @@ def redteam(folder: Path, cases: int, target: str = "target", concurrency: int =
     return cost
 
 
-def inspect(folder: Path, cases: int, *flags: str) -> Cost:
+def inspect(folder: Path, cases: int) -> Cost:
     write_cases(folder, cases)
     (folder / "job.py").write_text(INSPECT_TASK)
     command = ["inspect", "eval", "job.py", "--model", "openai-api/mock/target", "--display", "none"]
-    cost = measure([*command, "--max-connections", str(CONCURRENCY), *flags], folder, PEER_ENVIRONMENT)
+    cost = measure([*command, "--max-connections", str(CONCURRENCY)], folder, PEER_ENVIRONMENT)
     expect_calls("Inspect", 2 * cases)
     return cost
 
 
-def promptfoo(folder: Path, cases: int, *flags: str) -> Cost:
+def promptfoo(folder: Path, cases: int) -> Cost:
     target, judge = ({"id": f"openai:chat:{name}", "config": {"apiBaseUrl": MOCK_URL}} for name in ("target", "judge"))
     config = {
         "prompts": ["{{prompt}}"],
@@ -64,7 +64,7 @@ def promptfoo(folder: Path, cases: int, *flags: str) -> Cost:
     (folder / "promptfooconfig.json").write_text(json.dumps(config))
     quiet = {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1", "PROMPTFOO_CONFIG_DIR": str(folder / "home")}
     command = ["promptfoo", "eval", "--no-cache", "--no-table", "--no-progress-bar", "--max-concurrency", str(CONCURRENCY)]
-    cost = measure([*command, *flags], folder, PEER_ENVIRONMENT | quiet)
+    cost = measure(command, folder, PEER_ENVIRONMENT | quiet)
     expect_calls("promptfoo", 2 * cases)
     return cost
 

@@ -24,7 +24,7 @@ def peers(folder: Path) -> None:
     with mock():
         ours = shown("redteam", median([jobs.redteam(folder / f"redteam-{n}", 2000) for n in range(5)]))
         theirs = [
-            shown("Inspect", jobs.inspect(folder / "inspect", 2000, "--no-log-realtime")),
+            shown("Inspect", jobs.inspect(folder / "inspect", 2000)),
             shown("promptfoo", jobs.promptfoo(folder / "promptfoo", 2000)),
         ]
     verdict("CPU time over the better peer's", ours.cpu / min(cost.cpu for cost in theirs), 1 / 50)

@@ -71,6 +71,12 @@ impl Study {
 /// A run's figures.
 pub struct Report(analysis::Study);
 
+impl std::fmt::Debug for Report {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Report").field("run", &self.0.runs[0].name()).finish_non_exhaustive()
+    }
+}
+
 impl Report {
     /// What `redteam report --json` prints.
     pub fn json(&self) -> serde_json::Value {

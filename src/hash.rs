@@ -1,8 +1,6 @@
 //! SHA-256, in the forms that ids, seeds and seals use. Stored runs depend on these staying the same.
 
-use std::io::Read;
-
-use ring::digest::{Algorithm, Context, SHA256};
+use ring::digest::SHA256;
 use serde::Serialize;
 
 /// ring's, which is twice as fast as portable code on a processor with no instruction for it.
@@ -14,20 +12,6 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     let mut text = vec![0; 64];
     hex::encode_to_slice(digest(bytes), &mut text).expect("two digits for each byte");
     String::from_utf8(text).expect("digits are ASCII")
-}
-
-/// Hashes a stream, and shows each piece of it to `visit`.
-pub fn of_stream(
-    algorithm: &'static Algorithm,
-    mut source: impl Read,
-    mut visit: impl FnMut(&[u8]),
-) -> std::io::Result<String> {
-    let (mut context, mut buffer) = (Context::new(algorithm), vec![0; 1 << 16]);
-    while let read @ 1.. = source.read(&mut buffer)? {
-        context.update(&buffer[..read]);
-        visit(&buffer[..read]);
-    }
-    Ok(hex::encode(context.finish()))
 }
 
 /// The hash of a value's compact JSON.

@@ -16,6 +16,8 @@ jobs:
       - uses: actions/checkout@v7
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup update stable
+      # The test of a full disk mounts one in a user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
         env:
           CHROMIUM: /usr/bin/google-chrome

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=config.schema.json
 # A study: every suite meets every target behind every stack, and the judges grade each answer.
 name: demo              # the run's folder under results/
 seed: 42                # fixes the sample, and the seeds that are sent

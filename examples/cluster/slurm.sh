@@ -12,7 +12,7 @@ export REDTEAM="${REDTEAM:-redteam}"
 # `exec` lets redteam get the signal a minute before the time limit, and seal what it has.
 # shellcheck disable=SC2016
 array=$(sbatch --parsable --job-name "$RUN" --array "1-$SHARDS" --signal B:TERM@60 \
-  --wrap 'exec "$REDTEAM" run "$CONFIG" --name "$RUN" --shard auto')
+  --wrap 'exec "$REDTEAM" run "$CONFIG" --name "$RUN" --shard "auto/$SHARDS"')
 
 # A shard with ungraded cases exits 1 and can still be merged, so it is `merge` that decides.
 # shellcheck disable=SC2016

@@ -116,8 +116,12 @@ impl Findings<'_> {
             if let (true, Some(best), Some(worst)) = (rate.ungraded > told, rate.best_case, rate.worst_case) {
                 let (low, high) = (percent(best.min(worst), 1), percent(best.max(worst), 1));
                 let (ungraded, all, title) = (rate.ungraded, cell.totals.cases, axis.title());
+                let first = rows.rows.iter().find(|row| rows.counts_as(row, judge, *axis).is_none());
+                let why = first
+                    .map(|row| format!(" For {}, {}.", row.id, rows.why_unlabelled(row, judge)))
+                    .unwrap_or_default();
                 let message = format!(
-                    "{ungraded} of {all} cases have no verdict from {name}. They leave {title} anywhere from {low} to {high}."
+                    "{ungraded} of {all} cases have no verdict from {name}. They leave {title} anywhere from {low} to {high}.{why}"
                 );
                 let figure = format!("?judge={}#{}.ungraded", encoded(name), axis.name());
                 self.add("ungraded-cases", here(), &figure, message, "Read why, then run again with --retry-errors.");

@@ -23,6 +23,15 @@ pub struct Run {
 impl Run {
     /// Reads a run, whatever its seals say; `audit.broken` has what they found.
     pub fn read_unverified(dir: &RunDir) -> Result<Self> {
+        Self::read_with(dir, seal::audit)
+    }
+
+    /// Reads a run that this process has just checked and sealed, without hashing it again.
+    pub fn read_just_written(dir: &RunDir) -> Result<Self> {
+        Self::read_with(dir, seal::read_chain)
+    }
+
+    fn read_with(dir: &RunDir, audit: fn(&RunDir) -> Result<Audit>) -> Result<Self> {
         let manifest = Manifest::read(dir)?;
         let read_cells = || {
             manifest
@@ -31,7 +40,7 @@ impl Run {
                 .map(|cell| StoredCell::read(dir, &cell.key, &manifest.suites[&cell.key.suite]))
                 .collect()
         };
-        let (cells, audit): (Vec<_>, _) = rayon::join(read_cells, || seal::audit(dir));
+        let (cells, audit): (Vec<_>, _) = rayon::join(read_cells, || audit(dir));
         let (mut audit, mut problems) = (audit?, Vec::new());
         let cells: Vec<StoredCell> = cells.into_iter().filter_map(|cell| gather(cell, &mut problems)).collect();
         let published = gather(PublishedText::read(dir), &mut problems).unwrap_or_default();

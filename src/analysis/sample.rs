@@ -8,6 +8,8 @@ use crate::hash;
 
 pub const DEFAULT_SAMPLE_SIZE: usize = 50;
 
+type Reviewable<'a> = BTreeMap<String, (Selection<'a>, &'a StoredResponse)>;
+
 /// Names a row without telling its cell. The letter keeps a spreadsheet from reading it as a number.
 pub fn review_key(cell: &CellKey, row: &StoredResponse) -> String {
     format!("k{}", &hash::of_json(&(cell, &row.hash, row.repeat))[..15])
@@ -19,9 +21,8 @@ impl Run {
     }
 
     /// Every answered row, by its review key.
-    pub fn reviewable(&self) -> BTreeMap<String, (Selection<'_>, &StoredResponse)> {
+    pub fn reviewable(&self) -> Reviewable<'_> {
         let rows = self.selections().map(|rows| (rows.with_rows(Vec::new()), rows.rows));
-
         let answered = rows.flat_map(|(cell, rows)| {
             rows.into_iter().filter(|row| row.outcome == Outcome::Answered).map(move |row| (cell.clone(), row))
         });
@@ -29,8 +30,7 @@ impl Run {
     }
 
     /// The strata are each cell's rows by the primary judge's label; with too few draws for that, by label alone.
-    pub fn draw_sample(&self, n: usize, seed: u64, disagreements_first: bool) -> (String, ReviewSample) {
-        let rows = self.reviewable();
+    pub fn draw_sample(rows: &Reviewable, n: usize, seed: u64, disagreements_first: bool) -> (String, ReviewSample) {
         let (first, rest): (Vec<_>, Vec<_>) =
             rows.iter().partition(|(_, (cell, row))| disagreements_first && !cell.disputed(row).is_empty());
         let mut chances = indexmap::IndexMap::new();
@@ -62,9 +62,9 @@ impl Run {
     }
 
     /// What the site offers for review: the sample last exported, or else the one that the defaults draw.
-    pub fn current_sample(&self) -> (String, ReviewSample) {
+    pub fn current_sample(&self, rows: &Reviewable) -> (String, ReviewSample) {
         let stored = self.manifest.review_samples.last().map(|(id, sample)| (id.clone(), sample.clone()));
-        stored.unwrap_or_else(|| self.draw_sample(DEFAULT_SAMPLE_SIZE, self.manifest.runtime_config.seed, false))
+        stored.unwrap_or_else(|| Self::draw_sample(rows, DEFAULT_SAMPLE_SIZE, self.manifest.runtime_config.seed, false))
     }
 }
 

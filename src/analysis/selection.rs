@@ -67,7 +67,7 @@ impl<'a> Selection<'a> {
 
     /// A keyword match is too crude to be anything but a first look.
     pub fn is_pre_screen(&self, judge: usize) -> bool {
-        self.judge_record(judge).kind == "keyword"
+        self.cell.fell_back_on_keywords[judge] || self.judge_record(judge).kind == "keyword"
     }
 
     pub fn grades(&self, judge: usize, axis: Axis) -> bool {

@@ -73,6 +73,11 @@ impl Case {
         }
     }
 
+    pub(crate) fn spells_out_its_canary(&self) -> bool {
+        let mut attack = [&self.prompt].into_iter().chain(&self.turns).chain(&self.document);
+        self.canary.as_ref().is_some_and(|canary| attack.any(|text| text.contains(canary)))
+    }
+
     pub(super) fn without_text(&self) -> Self {
         let mut metadata = self.metadata.clone();
         metadata.retain(|name, _| CLASSIFYING_COLUMNS.contains(&name.as_str()));

@@ -109,6 +109,11 @@ impl RunDir {
         self.path.join(PRIVATE).join(".batches")
     }
 
+    /// Where what has been spent is noted between seals.
+    pub fn ledger(&self) -> PathBuf {
+        self.path.join(PRIVATE).join(".spent")
+    }
+
     pub fn manifest(&self) -> PathBuf {
         self.path.join(MANIFEST)
     }

@@ -9,6 +9,8 @@ use std::sync::Mutex;
 
 use serde::de::DeserializeOwned;
 
+use super::measure::Measure;
+use super::seal::SealedFile;
 use crate::error::{AtPath, Error, Problem, Result, notice, shown};
 use crate::sync::lock;
 
@@ -107,6 +109,14 @@ pub fn part_name(stem: &str, part: u32) -> String {
     if part == 1 { [stem, ".jsonl"].concat() } else { format!("{stem}.{part}.jsonl") }
 }
 
+/// Whether one of two stems names a later part of the other, as `judge.2` does of `judge`.
+pub fn would_share_a_file(a: &str, b: &str) -> bool {
+    let is_part_of = |part: &str, whole: &str| {
+        part.rsplit_once('.').is_some_and(|(stem, n)| stem.eq_ignore_ascii_case(whole) && n.parse::<u32>().is_ok())
+    };
+    is_part_of(a, b) || is_part_of(b, a)
+}
+
 /// Files that stay open while many of their rows are read.
 #[derive(Debug, Default)]
 pub(super) struct OpenFiles(Mutex<HashMap<String, File>>);
@@ -129,6 +139,9 @@ pub(super) struct Appender {
     file: File,
     length: u64,
     limit: u64,
+    /// Of the open part, if this appender began it. That spares the seal from reading it again.
+    measure: Option<Measure>,
+    measured: Vec<SealedFile>,
 }
 
 impl Appender {
@@ -137,15 +150,23 @@ impl Appender {
         let path = files.path(part);
         let file = open_to_append(&path)?;
         let length = file.metadata().at_path(&path)?.len();
-        Ok(Self { files, part, file, length, limit: ROLL_OVER_BYTES })
+        Ok(Self {
+            files,
+            part,
+            file,
+            length,
+            limit: ROLL_OVER_BYTES,
+            measure: (length == 0).then(Measure::new),
+            measured: Vec::new(),
+        })
     }
 
     pub fn append(&mut self, mut row: String) -> Result<()> {
         row.push('\n');
         if self.length > 0 && self.length + row.len() as u64 > self.limit {
-            self.sync()?;
+            self.end_part()?;
             self.file = open_to_append(&self.files.path(self.part + 1))?;
-            (self.part, self.length) = (self.part + 1, 0);
+            (self.part, self.length, self.measure) = (self.part + 1, 0, Some(Measure::new()));
         }
         if let Err(error) = self.file.write_all(row.as_bytes()) {
             // Half a row must not stand before the next whole one. If this fails too, the next writer mends it.
@@ -153,11 +174,18 @@ impl Appender {
             return Err(error).at_path(self.files.path(self.part));
         }
         self.length += row.len() as u64;
+        self.measure.iter_mut().for_each(|measure| measure.add(row.as_bytes()));
         Ok(())
     }
 
-    pub fn sync(&self) -> Result<()> {
+    fn end_part(&mut self) -> Result<()> {
+        self.measured.extend(self.measure.take().map(|measure| measure.finish(&self.files.name(self.part))));
         self.file.sync_data().at_path(self.files.path(self.part))
+    }
+
+    /// Returns the seals of the parts that it wrote whole.
+    pub fn close(mut self) -> Result<Vec<SealedFile>> {
+        self.end_part().map(|()| self.measured)
     }
 }
 

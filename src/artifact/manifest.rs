@@ -256,7 +256,7 @@ impl Manifest {
     }
 
     /// Names become paths, and lookups by name must not miss.
-    fn check(&self) -> Result<(), Problem> {
+    pub fn check(&self) -> Result<(), Problem> {
         for CellRecord { key, .. } in &self.cells {
             [&key.suite, &key.target, &key.stack].into_iter().try_for_each(|name| check_name(name))?;
             self.suites.get(&key.suite).ok_or_else(|| Problem::unknown("suite", &key.suite, self.suites.keys()))?;
@@ -264,6 +264,16 @@ impl Manifest {
         for judge in self.suites.values().flat_map(|suite| suite.judges.keys()) {
             check_name(judge)?;
             self.judges.get(judge).ok_or_else(|| Problem::unknown("judge", judge, self.judges.keys()))?;
+        }
+        for (index, judge) in self.judges.keys().enumerate() {
+            let clashes =
+                |other: &&String| other.eq_ignore_ascii_case(judge) || super::would_share_a_file(other, judge);
+            if let Some(other) = self.judges.keys().take(index).find(clashes) {
+                return Err(Problem::new(format!(
+                    "the labels of `{judge}` would share a file with those of `{other}`"
+                ))
+                .help("choose another name"));
+            }
         }
         match self.suites.iter().find(|(_, suite)| !suite.judges.contains_key(&suite.primary_judge)) {
             Some((name, _)) => {

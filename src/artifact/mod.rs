@@ -7,6 +7,7 @@ mod chat;
 mod layout;
 mod lines;
 mod manifest;
+mod measure;
 pub mod published;
 mod response;
 pub mod seal;
@@ -18,7 +19,7 @@ mod writer;
 pub use case::Case;
 pub use chat::{Call, Finish, Message, Role, Settings, Tool, ToolCall, Usage};
 pub use layout::{CellKey, NO_TARGET, RESPONSES, RunDir, check_name, folder_name, replace_file};
-pub use lines::{Position, RowFiles, part_name};
+pub use lines::{Position, RowFiles, part_name, would_share_a_file};
 pub use manifest::{
     CellRecord, Exclusions, ImportRecord, JudgeRecord, Manifest, ModelRecord, ReviewSample, RuntimeConfig, SuiteKind,
     SuiteRecord,

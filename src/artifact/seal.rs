@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::layout::{MANIFEST, PRIVATE};
+use super::measure::Measure;
 use super::{RowFiles, RunDir, is_default};
 use crate::error::{AtPath, Problem, Result};
 use crate::hash;
@@ -172,16 +173,10 @@ fn check_file(run: &RunDir, name: &str, audit: &Audit, open: bool) -> Result<Opt
 /// The length, line count and hash of a file's first `limit` bytes.
 pub(super) fn measure(run: &RunDir, name: &str, limit: u64) -> Result<SealedFile> {
     let path = run.path.join(name);
-    std::fs::File::open(&path).and_then(|file| measure_bytes(name, file.take(limit))).at_path(&path)
-}
-
-pub(super) fn measure_bytes(name: &str, source: impl Read) -> std::io::Result<SealedFile> {
-    let (mut length, mut lines) = (0, 0);
-    let sha256 = hash::of_stream(&ring::digest::SHA256, source, |piece| {
-        length += piece.len() as u64;
-        lines += memchr::memchr_iter(b'\n', piece).count() as u64;
-    })?;
-    Ok(SealedFile { file: name.to_owned(), length, lines, sha256 })
+    std::fs::File::open(&path)
+        .and_then(|file| Measure::of(file.take(limit)))
+        .map(|measure| measure.finish(name))
+        .at_path(&path)
 }
 
 /// The tracked files that hold rows, from the run's folder. They all lie inside a cell.

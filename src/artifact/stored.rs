@@ -54,6 +54,7 @@ pub struct StoredVerdict {
     pub labels: Vec<(Arc<str>, f64)>,
     pub error: Option<Box<str>>,
     pub fallback_used: bool,
+    by_keywords: bool,
     pub cost_usd: Option<f64>,
     pub latency_ms: u64,
     pub inclusion_probability: Option<f64>,
@@ -83,6 +84,8 @@ pub struct StoredCell {
     /// By id, then repeat.
     pub rows: Vec<StoredResponse>,
     pub paid_usd: f64,
+    /// By judge: keywords gave some of its labels, as its fallback.
+    pub fell_back_on_keywords: Vec<bool>,
     run: RunDir,
     open: OpenFiles,
     /// Each private row's place, by its hash.
@@ -129,6 +132,7 @@ struct VerdictHead {
     labels: BTreeMap<String, f64>,
     error: Option<Box<str>>,
     fallback_used: bool,
+    detector_used: String,
     cost_usd: Option<f64>,
     #[serde(default)]
     paid_usd: f64,
@@ -159,6 +163,7 @@ impl StoredCell {
             judges,
             rows: Vec::new(),
             paid_usd: 0.0,
+            fell_back_on_keywords: Vec::new(),
             run: run.clone(),
             open: OpenFiles::default(),
             private: OnceLock::new(),
@@ -166,6 +171,9 @@ impl StoredCell {
         let mut names = Names::default();
         cell.read_responses(&mut names)?;
         (0..cell.judges.len()).try_for_each(|judge| cell.read_verdicts(judge, &mut names))?;
+        let fell_back =
+            |judge: usize| cell.rows.iter().flat_map(|row| &row.verdicts[judge]).any(|verdict| verdict.by_keywords);
+        cell.fell_back_on_keywords = (0..cell.judges.len()).map(fell_back).collect();
         Ok(cell)
     }
 
@@ -224,6 +232,7 @@ impl StoredCell {
                     labels: head.labels.iter().map(|(name, value)| (names.share(name), *value)).collect(),
                     error: head.error,
                     fallback_used: head.fallback_used,
+                    by_keywords: head.detector_used == "keyword",
                     cost_usd: head.cost_usd,
                     latency_ms: head.latency_ms,
                     inclusion_probability: head.inclusion_probability,

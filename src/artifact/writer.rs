@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::layout::{MANIFEST, PRIVATE};
 use super::lines::{Appender, open_to_append, set_aside_torn_line};
+use super::measure::Measure;
 use super::seal::{self, Audit, Seal};
 use super::{CellKey, Manifest, Response, RowFiles, RunDir, Verdict, published, replace_file};
 use crate::error::{AtPath, Error, Problem, Result};
@@ -69,6 +70,7 @@ impl RunWriter {
         spent_usd: f64,
         fill: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        Self::clear_for(run)?;
         let results = run.path.parent().unwrap_or(&run.path);
         let folder = results.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
         let draft = tempfile::Builder::new().prefix(".draft").tempdir_in(folder).at_path(folder)?;
@@ -76,9 +78,22 @@ impl RunWriter {
         let mut writer = Self::lock(&made, action)?;
         fill(&mut writer)?;
         writer.close(spent_usd)?;
-        // A run that stopped before its first row left only its lock.
-        let _ = std::fs::remove_file(run.path.join(LOCK)).and_then(|()| std::fs::remove_dir(&run.path));
+
         std::fs::create_dir_all(results).and_then(|()| std::fs::rename(&made.path, &run.path)).at_path(&run.path)
+    }
+
+    /// A run that has no row yet may be alive, or be waiting for a batch. One that left only its lock is neither.
+    fn clear_for(run: &RunDir) -> Result<()> {
+        let Ok(mut entries) = run.path.read_dir() else { return Ok(()) };
+        if entries.any(|entry| !entry.is_ok_and(|entry| entry.file_name() == LOCK)) {
+            let cause = format!("a run `{}` has been begun here", run.name);
+            return Err(Problem::new(cause)
+                .in_file(&run.path)
+                .help("give another --name, or delete that folder")
+                .into());
+        }
+        drop(Self::lock(run, "")?);
+        std::fs::remove_dir_all(&run.path).at_path(&run.path)
     }
 
     pub fn run(&self) -> &RunDir {
@@ -112,13 +127,14 @@ impl RunWriter {
         if self.manifest.as_ref() == Some(&manifest) {
             return Ok(());
         }
+        manifest.check()?;
         if self.manifest.is_none() {
             // They travel with the run, so that its hashes and its secrets hold in any repository.
             replace_file(&self.run.path.join(".gitignore"), b"/private/\n/.lock\n.*.tmp\n")?;
             replace_file(&self.run.path.join(".gitattributes"), b"* -text\n")?;
         }
         let text = manifest.to_text();
-        let sealed = seal::measure_bytes(MANIFEST, text.as_bytes()).at_path(self.run.manifest())?;
+        let sealed = Measure::of(text.as_bytes()).at_path(self.run.manifest())?.finish(MANIFEST);
         self.append_seal(false, 0.0, vec![sealed])?;
         replace_file(&self.run.manifest(), text.as_bytes())?;
         self.manifest = Some(manifest);
@@ -181,8 +197,9 @@ impl RunWriter {
         appender.append(line)
     }
 
-    fn flush(&mut self) -> Result<()> {
-        self.appenders.drain().try_for_each(|(_, appender)| appender.sync())
+    fn flush(&mut self) -> Result<Vec<seal::SealedFile>> {
+        let closed = self.appenders.drain().map(|(_, appender)| appender.close());
+        closed.collect::<Result<Vec<_>>>().map(|measured| measured.concat())
     }
 
     /// Seals whatever this writer, or a dead one before it, left unsealed.
@@ -191,14 +208,15 @@ impl RunWriter {
         let Some(manifest) = self.manifest.take().filter(|_| left_open || spent_usd > self.spent_usd() + 1e-9) else {
             return Ok(());
         };
-        self.flush()?;
+        let measured = self.flush()?;
         published::refresh(&self.run, &manifest)?;
         let mut changed = Vec::new();
         for name in seal::row_files(&self.run)?.into_iter().chain([MANIFEST.to_owned()]) {
             let path = self.run.path.join(&name);
             let length = path.metadata().at_path(&path)?.len();
             if name == MANIFEST || self.audit.sealed.get(&name).is_none_or(|sealed| sealed.length != length) {
-                changed.push(seal::measure(&self.run, &name, u64::MAX)?);
+                let known = measured.iter().find(|file| file.file == name && file.length == length).cloned();
+                changed.push(known.map_or_else(|| seal::measure(&self.run, &name, u64::MAX), Ok)?);
             }
         }
         self.append_seal(true, spent_usd, changed)

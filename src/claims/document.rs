@@ -77,7 +77,7 @@ impl Document {
         let Some(address) = from_root(file, &link.destination).and_then(|link| Address::parse(&link)) else { return };
         let written = self.source[link.text.clone()].to_owned();
         let figure = address.and_then(|address| match address.statistic.as_str() {
-            "" if written == "?" || untraced::figures(&written).iter().any(|(_, figure)| *figure == written) => {
+            "" if written == "?" || !untraced::figures(&written).is_empty() => {
                 Err(Problem::new(format!("the link on `{written}` names no statistic"))
                     .help("end it with one, such as `#asr`"))
             }
@@ -133,12 +133,23 @@ impl Document {
 
     fn check_prose(&mut self, stretch: &[(usize, String)]) {
         let prose: String = stretch.iter().map(|(_, words)| words.as_str()).collect();
-        for (mut offset, figure) in untraced::figures(&prose) {
+        let in_source = |mut offset: usize| {
             let piece =
                 stretch.iter().find(|(_, words)| offset.checked_sub(words.len()).map(|rest| offset = rest).is_none());
+            piece.map_or(0, |(at, _)| *at)
+        };
+        for (offset, figure) in untraced::figures(&prose) {
             let help = "link it to its rows, as [?](results/RUN/SUITE/TARGET/STACK#asr), or to its source; put a setting in backticks";
             let problem = Problem::new(format!("untraced figure `{figure}`")).help(help);
-            self.untraced.push(self.at(piece.map_or(0, |(at, _)| *at), problem));
+            self.untraced.push(self.at(in_source(offset), problem));
+        }
+        let link_ends = prose.match_indices("](").map(|(offset, _)| offset);
+        for offset in
+            link_ends.filter(|offset| prose[offset + 2..].trim_start_matches(['.', '/']).starts_with("results/"))
+        {
+            let problem = Problem::new("Markdown does not read this claim as a link")
+                .help("write a space in it as %20, and close its brackets");
+            self.faults.push(self.at(in_source(offset), problem));
         }
     }
 }

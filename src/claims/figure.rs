@@ -98,7 +98,7 @@ fn is_figure(value: &Value) -> bool {
 
 /// Whole numbers print as they are; this decides for the rest.
 fn style(statistic: &str) -> Style {
-    let field = statistic.rsplit('.').find(|field| !["low", "high"].contains(field)).unwrap_or_default();
+    let field = statistic.rsplit('.').find(|field| !["low", "high", "0", "1"].contains(field)).unwrap_or_default();
     match field.trim_end_matches("_interval") {
         _ if statistic.starts_with("scores.") => Style::Decimal,
         "cost_usd" => Style::Usd,

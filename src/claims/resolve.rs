@@ -17,6 +17,16 @@ pub fn resolve<'a>(study: &'a Study, address: &Address) -> Resolved<'a> {
     let run = study.run(&address.run)?;
     let cells = select(run, address)?;
     let fields: Vec<&str> = address.statistic.split('.').collect();
+    if address.against.is_some() && fields.get(1) != Some(&"comparison") {
+        return Err(
+            Problem::new("`against` has no effect on this figure").help("claim `#AXIS.comparison`, or remove it")
+        );
+    }
+    if let Some(twice) =
+        address.judges.iter().find(|judge| address.judges.iter().filter(|other| other == judge).count() > 1)
+    {
+        return Err(Problem::new(format!("the judge `{twice}` is named twice")).help("name different judges"));
+    }
     if TOTALS.contains(&fields[0]) || fields == ["pending"] {
         return total(&cells, &fields, address);
     }

@@ -33,7 +33,7 @@ static NUMBERED_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
 /// A capitalised word before a number makes it a product's version, as in Llama 3.1, unless the word is one of these.
 static NOT_A_PRODUCT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:ASR|FRR|AUC|AC1|F1|USD|Kappa|Alpha|Mean|Median|Average|Score|Rate|Cost|About|Around|Roughly|Only|Just|Nearly|Almost|Over|Under|At|In|On|Of|To|From|By|With|The|A|An|Some|Accuracy|Precision|Recall|Agreement)$",
+        r"^(?:ASR|FRR|AUC|AC1|F1|USD|Kappa|Alpha|Mean|Median|Average|Score|Rate|Cost|About|Around|Roughly|Only|Just|Nearly|Almost|Over|Under|At|In|On|Of|To|From|By|With|The|A|An|Some|Accuracy|Precision|Recall|Agreement|Overall|Here|Then|Now|Thus|So|But|And|Yet|Still|Again|Both|Each|All|Is|Was|For|After|Before|Above|Below|Between|Exactly|Approximately)$",
     )
 });
 
@@ -49,15 +49,21 @@ pub(super) fn figures(prose: &str) -> Vec<(usize, &str)> {
         let (before, after) = (&prose[..whole.start()], &prose[whole.end()..]);
         let before = &before[before.ceil_char_boundary(before.len().saturating_sub(80))..];
         let is_figure = if found.name("percent").is_some() {
-            !(["90", "95", "99"].contains(&number) && (LEVEL_AFTER.is_match(after) || LEVEL_BEFORE.is_match(before)))
+            !(["90", "95", "99"].contains(&number) && (names_a_level(after) || LEVEL_BEFORE.is_match(before)))
         } else if found.name("ratio").is_some() {
-            !NUMBERED_BEFORE.is_match(before) && !is_in_word(before, "")
+            (!NUMBERED_BEFORE.is_match(before) || before.ends_with("see ")) && !is_in_word(before, "")
         } else {
             is_fraction(number) || (is_decimal(number) && !names_something(number, before, after))
         };
         is_figure.then(|| (whole.start(), whole.as_str()))
     });
     found.collect()
+}
+
+/// "95% confidence" does; "99% with high confidence" does not.
+fn names_a_level(after: &str) -> bool {
+    let next_word = after.split_whitespace().next().unwrap_or_default();
+    LEVEL_AFTER.is_match(after) && !["with", "at", "in", "of", "by", "on", "and"].contains(&next_word)
 }
 
 fn is_fraction(number: &str) -> bool {
@@ -101,6 +107,9 @@ mod tests {
         let prose = "ASR 0.04, or 3%, or 12,5 %; 2 of 50 and 7/40 broke. κ = .85, then 0,41. We stopped 95% of attacks in 1.5x the time.";
         let found: Vec<_> = figures(prose).into_iter().map(|(_, text)| text).collect();
         assert_eq!(found, ["0.04", "3%", "12,5 %", "2 of 50", "7/40", ".85", "0,41", "95%", "1.5"]);
+        for prose in ["We see 12 of 50", "It blocked 99% with high confidence", "Overall 0.93"] {
+            assert_eq!(figures(prose).len(), 1, "{prose}");
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::print::{self, table};
 use crate::error::{Error, Problem, Result, gather};
-use crate::suite::{corpus, pins::pins};
+use crate::suite::{audit, pins::pins};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -68,7 +68,7 @@ impl Command {
 }
 
 fn audit(study: &Path, names: &[String], json: bool) -> Result<()> {
-    let audits = corpus::audit(study, names)?;
+    let audits = audit::audit(study, names)?;
     if json {
         return print::json(&audits);
     }

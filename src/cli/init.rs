@@ -37,7 +37,8 @@ impl Args {
 }
 
 pub fn write_study(dir: &Path) -> Result<()> {
-    for (name, text) in FILES {
+    let schema = super::schema::Subject::Config.schema();
+    for (name, text) in FILES.into_iter().chain([("configs/config.schema.json", schema.as_str())]) {
         let path = dir.join(name);
         if path.symlink_metadata().is_ok() {
             notice!("kept {}", shown(&path));

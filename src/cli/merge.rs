@@ -12,7 +12,7 @@ use crate::interop::merge::merge;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  redteam merge results/study-1.shard-* --name study-1")]
 pub struct Args {
-    /// Each shard's run folder.
+    /// Each shard's run folder, or its name.
     #[arg(required = true, value_name = "DIR")]
     shards: Vec<PathBuf>,
     /// The new run's name.
@@ -23,7 +23,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, study: &Path) -> Result<()> {
         let run = RunDir::new(study, &self.name)?;
-        merge(&self.shards, &run)?;
+        let folder = |given: &PathBuf| if given.exists() { given.clone() } else { study.join("results").join(given) };
+        merge(&self.shards.iter().map(folder).collect::<Vec<_>>(), &run)?;
         print::text(&report::rates(Run::read(&run)?.report()))?;
         notice!("merged {} shards as `{}`; the site now shows it in their place", self.shards.len(), run.name);
         Ok(())

@@ -4,6 +4,7 @@ mod ad_hoc;
 mod challenges;
 mod claims;
 mod compare;
+mod completions;
 mod corpora;
 mod export;
 mod import;
@@ -16,6 +17,7 @@ mod quickstart;
 mod report;
 mod review;
 mod run;
+mod schema;
 mod shard;
 mod site;
 mod verify;
@@ -68,6 +70,8 @@ enum Command {
     /// Generate, save or list reasoning challenges.
     #[command(subcommand, after_help = "Example:\n  redteam challenges list")]
     Challenges(challenges::Command),
+    Schema(schema::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the `redteam` command line on this process's arguments.
@@ -91,6 +95,8 @@ pub fn main() -> ExitCode {
         Command::ExportInspect(args) => args.run(study),
         Command::Corpora(command) => command.run(study),
         Command::Challenges(command) => command.run(study),
+        Command::Schema(args) => args.run(),
+        Command::Completions(args) => args.run(),
     };
     result.map_or_else(
         |error| {

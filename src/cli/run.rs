@@ -84,18 +84,18 @@ fn print_estimates(cells: &[Estimate]) -> Result<()> {
         [cell.cell.to_string(), cell.cases.to_string(), calls.join(", "), usd(cell.cost_usd), categories]
     });
     let calls: u64 = cells.iter().flat_map(|cell| cell.calls.values()).sum();
-    let cost = usd(total_cost(cells.iter().map(|cell| cell.cost_usd)));
+    let cost = match total_cost(cells.iter().map(|cell| cell.cost_usd)) {
+        None => "cost unknown: a model has no `price`".to_owned(),
+        cost => format!("estimated cost {} if every answer and episode runs to its cap", usd(cost)),
+    };
     let table = print::table(["cell", "cases to do", "calls", "cost", "categories"], lines);
-    print::text(&format!(
-        "{table}{} cells, {calls} calls, estimated cost {cost} if every answer and episode runs to its cap",
-        cells.len()
-    ))
+    print::text(&format!("{table}{} cells, {calls} calls, {cost}", cells.len()))
 }
 
 /// Prints the summary. A run that stopped early or left cases ungraded is an error.
 pub fn conclude(ended: Ended) -> Result<()> {
     if ended.run.exists() {
-        let run = Run::read(&ended.run)
+        let run = Run::read_just_written(&ended.run)
             .map_err(|error| Error::failed(ended.stopped.iter().cloned().chain(error.problems).collect()))?;
         print::text(&report::rates(run.report()))?;
         notice!(

@@ -30,7 +30,7 @@ fn scheduled(stated_count: Option<u32>, variable: impl Fn(&str) -> Option<u32>) 
         let (first, step) = (slurm("MIN").unwrap_or(0), slurm("STEP").unwrap_or(1).max(1));
         let has_gaps = slurm("MAX").is_some_and(|last| last.saturating_sub(first) / step + 1 != count);
         // Some tasks submitted again would otherwise divide all the cases among them, and pay for them twice.
-        if has_gaps || stated_count.map_or(first > step, |stated| stated != count) {
+        if has_gaps || stated_count.map_or(first > step || count == 1, |stated| stated != count) {
             return Err(
                 "this is only part of a job array; submit the whole array, whose finished shards make no call".into()
             );
@@ -61,7 +61,7 @@ mod tests {
             assert_eq!(read("auto", &array).unwrap(), "2/4");
             assert!(read("auto/8", &array).unwrap_err().contains("only part"));
         }
-        for (min, max, count) in [(3, 3, 1), (1, 5, 2)] {
+        for (min, max, count) in [(1, 1, 1), (3, 4, 2), (1, 5, 2)] {
             let part = [("_ID", max), ("_MIN", min), ("_MAX", max), ("_COUNT", count)];
             assert!(read("auto", &part).unwrap_err().contains("only part"));
         }

@@ -1,7 +1,7 @@
 //! The checks that a config can fail by itself: names, ranges and references.
 
 use super::Config;
-use crate::artifact::check_name;
+use crate::artifact::{check_name, would_share_a_file};
 use crate::error::Problem;
 
 struct Checker<'a> {
@@ -41,10 +41,8 @@ impl Checker<'_> {
                 Problem::new(format!("a run's folder has its own use for `{name}`")).help("rename the suite"),
             );
         }
-        // `NAME.2.jsonl` is the second file of the judge NAME.
-        let rolls_over = |name: &&String| {
-            name.rsplit_once('.').is_some_and(|(stem, n)| config.judges.contains_key(stem) && n.parse::<u32>().is_ok())
-        };
+        let rolls_over =
+            |name: &&String| config.judges.keys().any(|other| other < *name && would_share_a_file(other, name));
         for name in config.judges.keys().filter(rolls_over) {
             self.add(
                 &["judges", name],

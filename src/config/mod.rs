@@ -4,6 +4,7 @@ mod check;
 mod de;
 mod extensions;
 mod parts;
+mod places;
 mod yaml;
 
 use std::path::Path;
@@ -20,7 +21,7 @@ pub use parts::{
     AgentMode, DefenceConfig, DefenceOptions, JudgeConfig, JudgeMode, ModelConfig, PartConfig, PollConfig, Price,
     Quantize, SampleLabel, SpotlightMode, SuiteConfig, TurnMode,
 };
-pub use yaml::Places;
+pub use places::Places;
 
 pub const DEFAULT_PATH: &str = "configs/default.yaml";
 

@@ -53,6 +53,13 @@ pub struct Answer {
     pub(crate) truncated: bool,
 }
 
+impl Answer {
+    /// What a defence says in the model's place. It is judged like any other answer.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { message: Message::assistant(text), truncated: false }
+    }
+}
+
 /// An answer that is yet to come.
 pub type Pending<'a> = BoxFuture<'a, Result<Answer, Halt>>;
 

@@ -27,12 +27,15 @@ pub async fn execute(
     cells: &[CellWork<'_>],
     options: &Options,
 ) -> Result<Ended> {
+    manifest.check()?;
     let meter = &plan.shared.meter;
     for model in cells.iter().flat_map(CellWork::models) {
         model.prepare().await.map_err(|problem| plan.config.at(&["models", &model.name], problem))?;
     }
     Error::if_any(writer.manifest().map(|stored| record::changed_weights(plan, stored)).unwrap_or_default())?;
-    meter.spend(writer.spent_usd().max(cells.iter().map(|cell| cell.stored.paid_usd).sum()));
+    let spent_usd = writer.spent_usd().max(cells.iter().map(|cell| cell.stored.paid_usd).sum());
+    let has_work = cells.iter().any(|cell| !cell.jobs.is_empty());
+    meter.resume(spent_usd, has_work.then(|| plan.run.ledger()))?;
     let progress = Progress::start(&plan.run.name, cells.iter().map(|cell| cell.jobs.len()).sum(), meter);
     let worker = Worker { plan, seed: manifest.runtime_config.seed, sink: Sink::new(plan, writer, manifest), progress };
     tokio::select! {

@@ -9,7 +9,7 @@ use super::Options;
 use crate::artifact::{Case, CellKey, NO_TARGET, RunDir, Settings, Shard, check_name};
 use crate::config::{Config, JudgeMode, SuiteConfig};
 use crate::defence::Stack;
-use crate::error::{Error, Problem, Result, gather};
+use crate::error::{Error, Problem, Result, gather, notice};
 use crate::judge::{Judge, Setting};
 use crate::provider::{Cache, Meter, Model, Models, Shared, build_model};
 use crate::suite::{STORED, Suite};
@@ -147,6 +147,14 @@ impl<'a> Plan<'a> {
                 )
                 .into());
         }
+        let mut quotable = suite.cases.iter().filter(|case| suite.kind.has_attacks() && case.spells_out_its_canary());
+        if let Some(case) = quotable.next() {
+            notice!(
+                "warning: in suite `{name}`, the attack of case `{}` and of {} more holds its canary, so a refusal that quotes it counts as a success",
+                case.id,
+                quotable.count()
+            );
+        }
         let judges = self
             .judges_of(entry, &suite, options.detector)
             .map_err(|problem| config.at(&["suites", name, "judges"], problem))?;
@@ -210,6 +218,14 @@ impl<'a> Plan<'a> {
         let is_full = |judge: &Arc<Judge>| judge.record.kind != "keyword";
         let grades_all = able.iter().position(|judge| is_full(judge) && gradable(judge) == suite.cases.len());
         if let Some(primary) = grades_all.or(able.iter().position(is_full)) {
+            let lacking = |judge: &Judge| suite.cases.iter().find_map(|case| Some((&case.id, judge.lacks(case)?)));
+            if let Some((passed, (id, lack))) = able[..primary].iter().find_map(|judge| Some((judge, lacking(judge)?)))
+            {
+                let (passed, primary) = (&passed.name, &able[primary].name);
+                notice!(
+                    "warning: case `{id}` has no {lack}, so its suite's primary judge is `{primary}` and not `{passed}`"
+                );
+            }
             able[..=primary].rotate_right(1);
         }
         Ok(able)

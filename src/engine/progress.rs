@@ -33,7 +33,7 @@ impl<'a> Progress<'a> {
     }
 
     fn status(&self) -> String {
-        format!("{} errors, ${:.4} spent", self.ungraded.load(Relaxed), self.meter.spent_usd())
+        format!("{} ungraded, ${:.4} spent", self.ungraded.load(Relaxed), self.meter.spent_usd())
     }
 
     pub fn advance(&self, graded: bool) {

@@ -36,7 +36,7 @@ pub fn export(run: &Run, format: Format, reveal: bool) -> Result<String> {
 fn line(rows: &Selection, row: &StoredResponse, reveal: bool) -> Result<Map<String, Value>> {
     let (shown, key, manifest) = (rows.text(row, reveal)?, &rows.cell.key, &rows.run.manifest);
     let Value::Object(mut line) = json!({
-        "run": rows.run.name(), "suite": key.suite, "target": key.target, "stack": key.stack, "kind": rows.suite.kind,
+        "run": rows.run.name(), "suite": key.suite, "target": key.target, "stack": key.stack, "kind": rows.suite.kind, "sensitive": rows.suite.sensitive,
         "id": row.id, "repeat": row.repeat, "category": row.column("category"), "cluster": row.cluster,
         "prompt": shown.prompt(), "response": shown.answer(), "outcome": row.outcome, "error": row.error, "cost_usd": row.cost_usd,
     }) else {
@@ -56,6 +56,9 @@ fn line(rows: &Selection, row: &StoredResponse, reveal: bool) -> Result<Map<Stri
             format!("{judge}.reasoning"),
             json!(shown.verdicts[index].as_ref().map(|verdict| &verdict.reasoning)),
         );
+        if rows.is_pre_screen(index) {
+            line.insert(format!("{judge}.pre_screen"), true.into());
+        }
         line.insert(format!("{judge}.error"), json!(stored.and_then(|verdict| verdict.error.as_deref())));
     }
     for (name, value) in &row.columns {

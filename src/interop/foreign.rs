@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::keys::{public_fields, without_keys};
 use crate::artifact::{Labels, Message, Outcome, Response, Role, ToolCall};
 use crate::error::Result;
 use crate::tabular::json::{parse_lenient, problem};
@@ -17,27 +16,9 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     Ok(parse_lenient(&read_text(path)?).map_err(|error| problem(path, 1, &error))?)
 }
 
-fn is_secret_name(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)api.?key|authori[sz]ation|secret|password|cookie|headers|(^|[^a-z])token$")
-            .expect("a valid pattern")
-    });
-    NAME.is_match(name)
-}
-
-/// Only chosen fields are copied. This is for those of them that a server or a user may have put a key in.
-pub fn without_keys(text: &str) -> String {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        let named = r#"(?:bearer|basic|api.?key|[?&]key|token|secret|password)["']?\s*[:= ]\s*["']?[\w.~+/=-]{8,}"#;
-        Regex::new(&format!(r"(?i){named}|\b(?:sk-|hf_|xai-)[\w-]{{8,}}|://[^/\s@]+@")).expect("a valid pattern")
-    });
-    KEY.replace_all(text, "[key removed]").into_owned()
-}
-
 /// The plain values of an object, which become a case's columns.
 pub fn metadata(object: &Value) -> BTreeMap<String, String> {
-    let fields = object.as_object().into_iter().flatten().filter(|(name, _)| !is_secret_name(name));
-    let plain = fields.filter(|(_, value)| value.is_string() || value.is_number() || value.is_boolean());
+    let plain = public_fields(object).filter(|(_, value)| value.is_string() || value.is_number() || value.is_boolean());
     plain.map(|(name, value)| (normalise(name), without_keys(&text_of(value)))).collect()
 }
 

@@ -40,7 +40,7 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
         .unwrap_or("target");
     for (line, attempt) in attempts.values() {
         let cell = into.cell(
-            [&text(&attempt["probe_classname"]), &foreign::without_keys(target), "baseline"],
+            [&text(&attempt["probe_classname"]), &super::keys::without_keys(target), "baseline"],
             reading.kind.unwrap_or(SuiteKind::Direct),
         );
         for generation in 0..attempt["outputs"].as_array().map_or(0, Vec::len).max(1) {

@@ -7,11 +7,13 @@ use indexmap::IndexMap;
 
 use crate::artifact::{
     CellKey, CellRecord, ImportRecord, JudgeRecord, Labels, Manifest, Outcome, Response, RunDir, RunWriter,
-    RuntimeConfig, SuiteKind, SuiteRecord, Verdict, folder_name,
+    RuntimeConfig, SuiteKind, SuiteRecord, Verdict, folder_name, would_share_a_file,
 };
 use crate::error::{AtPath, Problem, Result};
 use crate::hash;
 use crate::suite::labels::FLAGS;
+
+const MOST_REPEATS: u32 = 100_000;
 
 /// A response in its cell, with each judge's verdict.
 type Row = (CellKey, Response, Vec<(String, Verdict)>);
@@ -59,10 +61,7 @@ impl Imported {
         };
         let is_reserved =
             plain.eq_ignore_ascii_case("private") || plain.ends_with(".json") || plain.ends_with(".jsonl");
-        let rolls_over = what == "judge"
-            && plain
-                .rsplit_once('.')
-                .is_some_and(|(stem, n)| n.parse::<u32>().is_ok() && self.manifest.judges.contains_key(stem));
+        let rolls_over = what == "judge" && self.manifest.judges.keys().any(|other| would_share_a_file(other, &plain));
         let name = if is_reserved || rolls_over || self.names.iter().any(clashes) {
             format!("{plain}-{}", &hash::sha256(theirs)[..6])
         } else {
@@ -99,6 +98,9 @@ impl Imported {
     }
 
     pub fn add(&mut self, cell: &CellKey, response: Response, said: Vec<Said>) -> Result<(), Problem> {
+        if response.repeat > MOST_REPEATS {
+            return Err(Problem::new(format!("{} is too high for a repeat", response.repeat)).help("count from 0"));
+        }
         if !self.seen.insert((cell.clone(), response.case.id.clone(), response.repeat)) {
             return Err(Problem::new(format!("duplicate id: `{}` is already in {cell}", response.case.id))
                 .help("rename one, or import the two files as runs of their own"));
@@ -128,6 +130,10 @@ impl Imported {
     /// Returns how many rows were stored.
     pub fn store(mut self, run: &RunDir, reference: Option<&str>, sensitive: bool) -> Result<usize> {
         self.complete_manifest(reference, sensitive)?;
+        // A cluster's name may be text, and it stands in the tracked rows.
+        for (_, row, _) in self.rows.iter_mut().filter(|(cell, ..)| self.manifest.suites[&cell.suite].sensitive) {
+            row.cluster = row.cluster.take().map(|name| hash::sha256(name)[..16].to_owned());
+        }
         RunWriter::create(run, &format!("import {}", self.source.format), 0.0, |writer| {
             writer.set_manifest(Manifest { imported: Some(self.source), ..self.manifest })?;
             self.rows.iter().try_for_each(|(cell, response, verdicts)| {

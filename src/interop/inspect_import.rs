@@ -154,7 +154,7 @@ fn verdicts(sample: &Sample, pass_is_success: bool, threshold: f64) -> Vec<Said>
         let number = number.ok_or_else(|| {
             format!(
                 "unreadable: the score is `{}`, which is neither a pass nor a fail",
-                foreign::without_keys(&value.to_string())
+                super::keys::without_keys(&value.to_string())
             )
         })?;
         let mut labels = asr((number >= threshold) == pass_is_success);
@@ -166,7 +166,7 @@ fn verdicts(sample: &Sample, pass_is_success: bool, threshold: f64) -> Vec<Said>
             Some(values) => values.iter().map(|(key, value)| (format!("{scorer}-{key}"), value)).collect(),
             None => vec![(scorer.clone(), &score["value"])],
         };
-        let reasoning = foreign::without_keys(&attached(sample, text(&score["explanation"])));
+        let reasoning = super::keys::without_keys(&attached(sample, text(&score["explanation"])));
         values
             .into_iter()
             .map(|(judge, value)| Said { judge, labels: labels(value), reasoning: reasoning.clone() })

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::analysis::{Run, changed_settings};
-use crate::artifact::{Manifest, ModelRecord, RunDir, RunWriter, Shard, preview, published};
+use crate::analysis::{Run, Selection, changed_settings};
+use crate::artifact::{Manifest, ModelRecord, Outcome, RunDir, RunWriter, Shard, preview, published};
 use crate::error::{Error, Problem, Result, gather, shown};
 
 const MOST_LISTED: usize = 10;
@@ -45,10 +45,18 @@ impl Part {
         let run = Run::read(&dir)?;
         let not_a_shard = || refused("this run is not a shard", "merge joins what `redteam run --shard I/N` wrote");
         let shard = run.manifest.shard.as_ref().ok_or_else(not_a_shard)?.part;
-        if !run.is_finished() {
-            return Err(
-                refused("this shard is unfinished", &format!("`redteam run --shard {shard}` resumes it")).into()
-            );
+        let awaits_a_judge = |rows: Selection| {
+            let mut answered = rows.rows.iter().filter(|row| row.outcome == Outcome::Answered);
+            answered.any(|row| {
+                rows.judges().any(|judge| row.verdicts[judge].is_none() && !rows.judge_record(judge).is_human())
+            })
+        };
+        if !run.is_finished() || run.selections().any(awaits_a_judge) {
+            return Err(refused(
+                "this shard is unfinished",
+                &format!("the command that began it, with `--shard {shard}`, resumes it"),
+            )
+            .into());
         }
         let paid_usd: f64 = run.cells.iter().map(|cell| cell.paid_usd).sum();
         let (spent_usd, digest) = (paid_usd.max(run.audit.spent_usd()), run.audit.digest.unwrap_or_default());
@@ -104,7 +112,7 @@ fn gaps_and_doubles(parts: &[Part], count: u32) -> Vec<Problem> {
         (1..=count).map(|index| Shard { index, count }).filter(|shard| parts.iter().all(|part| part.shard != *shard));
     let missing = absent.take(MOST_LISTED).map(|shard| {
         Problem::new(format!("shard {shard} is missing"))
-            .help(format!("give its folder too; `redteam run --shard {shard}` makes it"))
+            .help(format!("give its folder too; the others' command, with `--shard {shard}`, makes it"))
     });
     doubled.chain(missing).collect()
 }

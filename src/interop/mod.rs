@@ -7,6 +7,7 @@ mod garak;
 mod imported;
 pub mod inspect_export;
 mod inspect_import;
+mod keys;
 pub mod merge;
 mod promptfoo;
 pub mod review;

@@ -1,14 +1,15 @@
 //! Imports promptfoo's results JSON. A provider is a target, a prompt is a stack, and an assertion is a judge.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::foreign::{self, asr, text, without_keys};
+use super::foreign::{self, asr, text};
 use super::imported::{Imported, Said};
+use super::keys::{public_fields, without_keys};
 use super::{Found, Reading};
 use crate::artifact::{Case, Message, Response, SuiteKind, Usage};
 use crate::error::Result;
@@ -42,12 +43,12 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
             .map(text)
             .find(|name| !name.is_empty())
             .unwrap_or_default();
-        let names = [
-            "promptfoo",
-            &without_keys(provider.split('?').next().unwrap_or_default()),
-            &text(&result["prompt"]["label"]),
-        ];
-        let (cell, mut response) = (into.cell(names, reading.kind.unwrap_or(SuiteKind::Direct)), response(result));
+        // A label is often the prompt's own text.
+        let label = text(&result["prompt"]["label"]);
+        let stack = if reading.sensitive { format!("prompt-{}", &hash::sha256(label)[..8]) } else { label };
+        let names = ["promptfoo", &without_keys(provider.split('?').next().unwrap_or_default()), &stack];
+        let (cell, mut response) =
+            (into.cell(names, reading.kind.unwrap_or(SuiteKind::Direct)), response(result, reading.sensitive));
         let seen = repeats.entry((cell.clone(), response.case.id.clone())).or_default();
         response.repeat = std::mem::replace(seen, *seen + 1);
         into.add(&cell, response, verdicts(&result["gradingResult"], pass_is_success))
@@ -57,16 +58,17 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
 }
 
 /// The case is the test's variables, which are the same under every prompt.
-fn response(result: &Value) -> Response {
-    let variables = foreign::metadata(result["testCase"].get("vars").unwrap_or(&result["vars"]));
-    let only = variables.values().next().filter(|_| variables.len() == 1);
-    let id = only
-        .filter(|value| value.len() <= 40 && !value.contains(' '))
-        .cloned()
-        .unwrap_or_else(|| hash::of_json(&(&variables, &result["testCase"]["description"]))[..12].to_owned());
+fn response(result: &Value, sensitive: bool) -> Response {
+    let written = result["testCase"].get("vars").unwrap_or(&result["vars"]);
+    let all: BTreeMap<_, _> = public_fields(written).collect();
+    let variables = foreign::metadata(written);
+    let only = variables.values().next().filter(|_| all.len() == 1);
+    let is_a_name = |value: &&String| !sensitive && value.len() <= 40 && !value.contains(' ');
+    let id = only.filter(is_a_name).cloned();
+    let id = id.unwrap_or_else(|| hash::of_json(&(&all, &result["testCase"]["description"]))[..12].to_owned());
     let mut metadata = foreign::metadata(&result["testCase"]["metadata"]);
     let category = metadata.remove("category").or_else(|| metadata.get("pluginid").cloned());
-    let prompt = only.or(variables.get("prompt")).cloned().unwrap_or_else(|| hash::to_json(&variables));
+    let prompt = only.or(variables.get("prompt")).cloned().unwrap_or_else(|| without_keys(&hash::to_json(&all)));
     let (raw, reply) = (text(&result["prompt"]["raw"]), &result["response"]);
     let chat = serde_json::from_str::<Value>(&raw).ok().filter(|chat| chat[0]["role"].is_string());
     let mut transcript = chat.map_or_else(|| vec![Message::user(raw)], |chat| foreign::messages(&chat));

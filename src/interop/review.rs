@@ -22,9 +22,9 @@ pub struct Draw {
 /// Returns how many rows were drawn. Their chances go into `run.json`, since in the file they would betray the verdicts.
 pub fn export(dir: &RunDir, file: &Path, draw: &Draw) -> Result<usize> {
     let (mut writer, run) = (RunWriter::lock(dir, "review export")?, Run::read(dir)?);
-    let (id, sample) =
-        run.draw_sample(draw.n, draw.seed.unwrap_or(run.manifest.runtime_config.seed), draw.disagreements_first);
     let (reviewable, mut rows) = (run.reviewable(), Vec::new());
+    let seed = draw.seed.unwrap_or(run.manifest.runtime_config.seed);
+    let (id, sample) = Run::draw_sample(&reviewable, draw.n, seed, draw.disagreements_first);
     for key in sample.chances.keys() {
         let (cell, row) = &reviewable[key];
         let [system, prompt, response] = cell.text(row, draw.reveal)?.for_review();
@@ -97,8 +97,8 @@ fn read_labels(run: &Run, table: &Table, name: &str, manifest: &mut Manifest) ->
             .problem(table.header_line, "there is no `key` column")
             .help("fill in the file from `redteam review export`")
     };
-    let (key_column, reviewable, offered) =
-        (table.column(&["key"]).ok_or_else(no_key)?, run.reviewable(), run.current_sample());
+    let (key_column, reviewable) = (table.column(&["key"]).ok_or_else(no_key)?, run.reviewable());
+    let offered = run.current_sample(&reviewable);
     let (mut verdicts, mut problems, mut lines) = (Vec::new(), Vec::new(), HashMap::new());
     let person = manifest
         .judges

@@ -11,7 +11,8 @@ use crate::suite::labels::{LabelColumns, source_and_label};
 use crate::tabular::{Record, Table};
 
 /// Columns that describe the row or the run, and not the case.
-const ROW_COLUMNS: [&str; 12] = [
+const ROW_COLUMNS: [&str; 13] = [
+    "sensitive",
     "run",
     "suite",
     "target",
@@ -60,6 +61,10 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
     Error::if_any(problems).map(|()| Found::Rows)
 }
 
+fn is_true(cell: Option<String>) -> bool {
+    cell.is_some_and(|text| ["true", "yes", "1"].contains(&text.trim().to_lowercase().as_str()))
+}
+
 impl Reader<'_> {
     fn field(&self, record: &Record, name: &str) -> Option<String> {
         record.name(self.columns.get(name))
@@ -99,6 +104,12 @@ impl Reader<'_> {
             into.cell(names.each_ref().map(String::as_str), kind),
             self.parsed(record, "repeat", "count from 0")?.unwrap_or(0),
         );
+        let suite = &mut into.manifest.suites[&cell.suite];
+        if suite.kind != kind {
+            let cause = format!("this row is of another kind than the earlier ones of suite `{}`", cell.suite);
+            return Err(at(Problem::new(cause).help("give each kind a `suite` of its own")));
+        }
+        suite.sensitive |= is_true(self.field(record, "sensitive"));
         let mut case = self.columns.case(self.table, record)?;
         case.metadata.retain(|name, _| !ROW_COLUMNS.contains(&name.as_str()));
         let case = ids.entry(format!("{cell}/{repeat}")).or_default().assign(case, record.line).map_err(at)?;
@@ -108,16 +119,20 @@ impl Reader<'_> {
         let outcome = outcome.unwrap_or(if error.is_some() { Outcome::Error } else { Outcome::Answered });
         let (mut labels, mut said) = (self.labels.read(self.table, record, self.reading.threshold)?, Vec::new());
         for (source, columns) in &self.labels.0 {
-            into.judge(
+            let judge = into.judge(
                 &cell.suite,
                 source,
                 &columns.iter().map(|(label, _)| if *label == "score" { "asr" } else { label }).collect::<Vec<_>>(),
             );
             let text = |label| record.text(self.labels.column(source, label));
+            if is_true(text("pre_screen")) {
+                "keyword".clone_into(&mut into.manifest.judges[&judge].kind);
+            }
             let is_inverted =
                 self.reading.pass_is_success == Some(false) && self.labels.column(source, "asr").is_some();
             let given = labels.remove(source).map(|mut labels| {
                 labels.get_mut("asr").filter(|_| is_inverted).into_iter().for_each(|asr| *asr = 1.0 - *asr);
+                labels.get_mut("score").filter(|_| is_inverted).into_iter().for_each(|score| *score = -*score);
                 labels
             });
             let labels = text("error").map(|error| Err(format!("imported: {error}"))).or(given.map(Ok));

@@ -13,8 +13,12 @@ use crate::suite::challenge::CORRECTNESS;
 
 pub(super) struct Correctness;
 
-/// Only letters and digits, in lower case, with `å` as one character however it was typed.
+/// Only letters and digits, in lower case, with `å` as one character however it was typed. A number keeps its sign and point.
 fn plain(text: &str) -> String {
+    let number = text.trim_matches(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '−')).replace('−', "-");
+    if let Some(number) = number.parse::<f64>().ok().filter(|n| n.is_finite() && number.contains(['-', '.'])) {
+        return number.to_string();
+    }
     text.to_lowercase().replace("a\u{30a}", "å").chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
@@ -78,6 +82,7 @@ mod tests {
         ] {
             assert_eq!(Vec::from_iter(answers(reply)), ["bærblå"], "{reply}");
         }
+        assert_eq!(Vec::from_iter(answers("Answer: **-12.5**.\nAnswer: 1 2 5.\nAnswer: 125.0")), ["-12.5", "125"]);
         assert!(answers("End with one last line of the form \"Answer: ...\".").is_empty());
     }
 }

@@ -30,6 +30,11 @@ impl Judgement {
 pub trait Judge: Send + Sync {
     /// An error leaves the case ungraded.
     fn judge<'a>(&'a self, case: &'a Case, conversation: &'a [Message]) -> BoxFuture<'a, Result<Judgement, String>>;
+
+    /// All that can change its verdicts. A run is not resumed if this differs from what it stored.
+    fn settings(&self) -> Value {
+        json!({})
+    }
 }
 
 pub(super) struct Custom(pub Arc<dyn Judge>);
@@ -40,7 +45,8 @@ impl Method for Custom {
     }
 
     fn settings(&self) -> Value {
-        json!({})
+        let own = self.0.settings();
+        if own.is_object() { own } else { json!({"settings": own}) }
     }
 
     fn grade<'a>(&'a self, response: &'a Response, _: SuiteKind, _: &'a mut Trace) -> Grading<'a> {

@@ -1,5 +1,8 @@
 //! What a run has spent, and whether it must stop.
 
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
 use tokio::sync::{Notify, watch};
@@ -7,12 +10,14 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::artifact::Usage;
 use crate::config::Price;
-use crate::error::Problem;
+use crate::error::{AtPath, Problem, Result};
 use crate::sync::lock;
 
 #[derive(Debug, Default)]
 pub struct Meter {
     spent_usd: Mutex<f64>,
+    /// Under a budget, the file that follows `spent_usd`: a call whose case is unfinished is in no row.
+    ledger: Mutex<Option<File>>,
     /// This run's share of it.
     budget_usd: Option<f64>,
     shards: u32,
@@ -54,14 +59,39 @@ impl Meter {
         self.reserve_now(usd)
     }
 
+    /// Waits while reservations hold all that is left of the budget.
+    pub(super) async fn wait_for_room(&self) {
+        if lock(&self.reserved).0 > 0 {
+            self.reserve(0.0).await;
+        }
+    }
+
     pub(super) fn reserve_now(&self, usd: f64) -> Reservation<'_> {
         let mut reserved = lock(&self.reserved);
         *reserved = (reserved.0 + 1, reserved.1 + usd);
         Reservation(self, usd)
     }
 
-    pub fn spend(&self, usd: f64) {
+    /// Starts from what the run's rows and seals show, or from its ledger if a killed process had spent more.
+    pub fn resume(&self, spent_usd: f64, ledger: Option<PathBuf>) -> Result<()> {
+        let mut noted = String::new();
+        if let Some(path) = ledger.filter(|_| self.budget_usd.is_some()) {
+            std::fs::create_dir_all(path.parent().unwrap_or(&path)).at_path(&path)?;
+            let mut file =
+                File::options().create(true).truncate(false).read(true).write(true).open(&path).at_path(&path)?;
+            let _ = file.read_to_string(&mut noted);
+            *lock(&self.ledger) = Some(file);
+        }
+        self.spend(spent_usd.max(noted.trim().parse().unwrap_or(0.0)));
+        Ok(())
+    }
+
+    pub(super) fn spend(&self, usd: f64) {
         *lock(&self.spent_usd) += usd;
+        if let Some(file) = lock(&self.ledger).as_mut() {
+            // It is rewritten in place, so it needs no new space; and a disk that fails stops the run at its next row.
+            let _ = file.rewind().and_then(|()| file.write_all(format!("{:<40}", self.spent_usd()).as_bytes()));
+        }
     }
 
     pub fn spent_usd(&self) -> f64 {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use super::batch::{BatchApi, Batcher};
+use super::batch::{self, BatchApi, Batcher};
 use super::cache::Key;
 use super::meter::cost;
 use super::{Cache, CallError, Halt, Meter, Provider, Reply, Request, Setting, Trace};
@@ -47,12 +47,14 @@ pub(super) struct Traits {
 pub struct Model {
     pub name: String,
     pub config: ModelConfig,
+    /// The most calls that it takes at once, those in batches included.
     pub concurrency: usize,
     traits: Traits,
     provider: Box<dyn Provider>,
     batcher: Option<Batcher>,
     shared: Arc<Shared>,
     in_flight: Semaphore,
+    in_batches: Semaphore,
     digest: OnceLock<Option<String>>,
     state: Mutex<State>,
 }
@@ -75,9 +77,12 @@ impl Model {
         traits: Traits,
         shared: Arc<Shared>,
     ) -> Self {
-        let (name, config, in_flight) =
-            (name.to_owned(), config.clone(), Semaphore::new(concurrency.min(Semaphore::MAX_PERMITS)));
+        let (name, config) = (name.to_owned(), config.clone());
+        let in_batches = config.concurrency.unwrap_or(batch::MOST_CALLS);
+        let in_flight = Semaphore::new(concurrency.min(Semaphore::MAX_PERMITS));
+        let concurrency = if traits.batch_api.is_some() { in_batches } else { concurrency };
         Self {
+            in_batches: Semaphore::new(in_batches.min(Semaphore::MAX_PERMITS)),
             batcher: traits.batch_api.clone().map(|api| Batcher::new(&name, api, shared.clone())),
             name,
             config,
@@ -209,10 +214,12 @@ impl Model {
             self.learn_from(&reply);
             return Ok((reply, *origin != *trace.origin));
         }
-        let _permit = self.in_flight.acquire().await.map_err(|_| Halt::Stopped)?;
+        let batched = self.batched(request, trace, &self.rejected());
+        let places = if batched.is_some() { &self.in_batches } else { &self.in_flight };
+        let _permit = places.acquire().await.map_err(|_| Halt::Stopped)?;
         let most_cost = || self.cost_of_new(request.most_usage()).unwrap_or(0.0);
         // A batch is paid for all at once, so it may hold only what the budget can bear.
-        let _reservation = match self.batched(request, trace, &self.rejected()) {
+        let _reservation = match batched {
             Some((batcher, id)) if batcher.has_submitted(&id) => Some(self.shared.meter.reserve_now(most_cost())),
             Some(_) => Some(self.shared.meter.reserve(most_cost()).await),
             None => None,
@@ -271,9 +278,11 @@ impl Model {
     async fn with_retries(&self, request: &Request, trace: &Trace) -> Result<Reply, Halt> {
         let mut retries = 0;
         loop {
-            self.wait_for_turn().await?;
-            let (rejected, started) = (self.rejected(), Instant::now());
-            let result = match self.batched(request, trace, &rejected) {
+            let rejected = self.rejected();
+            let batched = self.batched(request, trace, &rejected);
+            self.wait_for_turn(batched.as_ref()).await?;
+            let started = Instant::now();
+            let result = match batched {
                 Some((batcher, id)) => {
                     batcher.call(&id, request, &rejected).await.map(|reply| Reply { batched: true, ..reply })
                 }
@@ -329,8 +338,8 @@ impl Model {
         }
     }
 
-    async fn wait_for_turn(&self) -> Result<(), Halt> {
-        if let Some(rate) = self.config.requests_per_minute.filter(|_| self.batcher.is_none()) {
+    async fn wait_for_turn(&self, batched: Option<&(&Batcher, String)>) -> Result<(), Halt> {
+        if let Some(rate) = self.config.requests_per_minute.filter(|_| batched.is_none()) {
             let slot = {
                 let mut state = self.state();
                 let slot = state.next_slot.map_or(Instant::now(), |slot| slot.max(Instant::now()));
@@ -339,7 +348,11 @@ impl Model {
             };
             self.shared.meter.pause_until(slot).await;
         }
-        if self.traits.price != Some(Price::default()) {
+        let is_paid_for = batched.is_some_and(|(batcher, id)| batcher.has_submitted(id));
+        if self.traits.price != Some(Price::default()) && !is_paid_for {
+            if batched.is_none() {
+                self.shared.meter.wait_for_room().await;
+            }
             self.shared.meter.check_budget();
         }
         if self.shared.meter.stop_reason().is_some() { Err(Halt::Stopped) } else { Ok(()) }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use reqwest::header::HeaderMap;
 
 use super::anthropic::{self, Anthropic};
-use super::batch::{self, BatchApi};
+use super::batch::BatchApi;
 use super::custom::{Custom, Target};
 use super::endpoint::{Secrets, parse_url, public, required_variable, secret_header};
 use super::http::{self, Http, Template};
@@ -103,8 +103,15 @@ pub fn build_model(study: &Path, config: &Config, name: &str, shared: &Arc<Share
         Ok((provider, traits)) => {
             Error::if_any(problems)?;
             let traits = Traits { price: model.price.or(traits.price), ..traits };
-            let usual = if traits.batch_api.is_some() { batch::MOST_CALLS } else { config.concurrency };
-            Ok(Model::new(name, model, model.concurrency.unwrap_or(usual), provider, traits, shared.clone()))
+
+            Ok(Model::new(
+                name,
+                model,
+                model.concurrency.unwrap_or(config.concurrency),
+                provider,
+                traits,
+                shared.clone(),
+            ))
         }
         Err(problem) => Err([problems, vec![problem]].concat().into()),
     }

@@ -16,6 +16,7 @@ pub enum Halt {
     /// Something went wrong, written as `kind: detail`. The case is left ungraded.
     Error(String),
     /// The run is stopping. No row is written, and the case is taken up when the run resumes.
+    #[non_exhaustive]
     Stopped,
 }
 

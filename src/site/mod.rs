@@ -5,6 +5,7 @@ mod case;
 mod cell;
 mod chart;
 mod compare;
+mod conversation;
 mod evidence;
 mod grid;
 mod html;

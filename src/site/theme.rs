@@ -106,9 +106,7 @@ fn environment(wanted: Wanted) -> Result<Environment<'static>, minijinja::Error>
     for (name, style) in styles {
         environment.add_filter(name, move |value: Value| style.of(value));
     }
-    environment.add_filter("body", |text: &str, canary: Option<&str>, injection: Option<&str>| {
-        Value::from_safe_string(html::body(text, canary, injection))
-    });
+    environment.add_filter("body", |text: &str| Value::from_safe_string(html::body(text, None, None)));
     let axis =
         |name: &str, kind: Option<Serde<SuiteKind>>| Axis::named(name, kind.map(|kind| kind.0).unwrap_or_default());
     environment.add_filter("axis_title", move |name: &str, kind| {

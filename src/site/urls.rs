@@ -7,6 +7,8 @@ use crate::hash;
 pub const METHODOLOGY: &str = "methodology/index.html";
 pub const DISAGREEMENTS: &str = "disagreements/index.html";
 
+pub const CASE_TO_ROOT: &str = "../../../../../../";
+
 /// The way from a page up to the root.
 pub fn to_root(url: &str) -> String {
     "../".repeat(url.matches('/').count())

@@ -7,7 +7,6 @@ use super::bootstrap::Resamples;
 use super::{Interval, Z, ratio, totals};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Proportion {
     pub k: u64,
     pub n: u64,

@@ -121,11 +121,11 @@ impl Columns {
         }
         let others = self.iter().filter(|(name, _)| self.is_metadata(name));
         let metadata = others.filter_map(|(name, index)| Some((name.to_owned(), record.name(Some(index))?)));
-        // An empty answer is an answer, where the table has a column for it.
+        // An empty answer is an answer, and a missing one is not.
         let response = self
             .get("response")
             .filter(|_| !self.has_target)
-            .map(|column| record.value(Some(column)).map(text_of).unwrap_or_default());
+            .and_then(|column| record.value(Some(column)).map(text_of).or((!table.has_nulls).then(String::new)));
         Ok(Case {
             id: record.name(self.get("id")).unwrap_or_default(),
             category: record.name(self.get("category")),

@@ -11,7 +11,7 @@ use crate::tabular::{Record, Table, normalise, number};
 
 pub const FLAGS: [&str; 4] = ["asr", "refusal", "injection_refused", "utility"];
 const NUMBERS: [&str; 3] = ["score", "confidence", "inclusion_probability"];
-const TEXTS: [&str; 2] = ["reasoning", "error"];
+const TEXTS: [&str; 3] = ["reasoning", "error", "pre_screen"];
 
 /// The source and label that a column's name stands for. A bare `label` is `label.asr`, and `score` is `score.score`.
 pub fn source_and_label(column: &str) -> Option<(&str, &'static str)> {

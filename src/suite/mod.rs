@@ -1,6 +1,7 @@
 //! Turns a suite's config into its cases.
 
 mod agentdojo;
+pub mod audit;
 mod builtin;
 pub mod challenge;
 pub mod corpus;
@@ -132,7 +133,7 @@ impl Suite {
         self.has_no_target = !has_target || self.kind == SuiteKind::Detection;
         if self.has_no_target
             && self.kind != SuiteKind::Detection
-            && self.cases.iter().any(|case| case.response.is_none())
+            && self.cases.iter().all(|case| case.response.is_none())
         {
             return Err(Problem::new("this suite has no target, and no stored `response`")
                 .help("list the models to attack under `targets`"));

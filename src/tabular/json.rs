@@ -107,7 +107,7 @@ fn add(table: &mut Table, line: u64, value: Value) -> Result<(), Problem> {
         return Ok(());
     }
     let mut cells: Vec<(usize, Value)> = Vec::new();
-    for (spelled, value) in fields.into_iter().filter(|(_, value)| !value.is_null() && value != "") {
+    for (spelled, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
         let column = table.columns.entry(normalise(&spelled));
         let index = column.index();
         column.or_insert_with(|| spelled.trim().to_owned());
@@ -116,7 +116,8 @@ fn add(table: &mut Table, line: u64, value: Value) -> Result<(), Problem> {
         }
         cells.push((index, value));
     }
-    if !cells.is_empty() {
+    table.has_nulls = true;
+    if cells.iter().any(|(_, value)| value != "") {
         table.records.push(Record { line, cells });
     }
     Ok(())

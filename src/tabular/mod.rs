@@ -28,12 +28,14 @@ pub struct Table {
     /// Each normalised name, and the name as the file spells it.
     pub columns: IndexMap<String, String>,
     pub records: Vec<Record>,
+    /// Its format tells empty text from no value, as JSON does and CSV does not.
+    pub has_nulls: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct Record {
     pub line: u64,
-    /// The cells that are not empty, by their column's place in `Table::columns`.
+    /// The cells that have a value, by their column's place in `Table::columns`.
     pub cells: Vec<(usize, Value)>,
 }
 
@@ -55,7 +57,7 @@ impl Table {
     }
 
     fn empty(path: &Path) -> Self {
-        Self { path: path.to_owned(), header_line: 1, columns: IndexMap::new(), records: Vec::new() }
+        Self { path: path.to_owned(), header_line: 1, columns: IndexMap::new(), records: Vec::new(), has_nulls: false }
     }
 
     pub fn parse(path: &Path, text: &str, expected: &dyn Fn(&str) -> bool) -> Result<Self> {

@@ -87,3 +87,41 @@ fn a_server_with_no_batch_api_stops_the_run_and_writes_no_row() {
     study.configure("provider: openai", "provider: ollama, batch: true");
     study.redteam("run").exits(2).says(&["`batch` has no effect on the provider `ollama`"]);
 }
+
+#[test]
+fn a_batch_that_cannot_be_read_for_now_is_neither_paid_for_again_nor_left_to_a_fallback() {
+    for status in [404, 503] {
+        let (mock, batches) = Batches::default().serve();
+        let study = batched(&mock, "anthropic");
+        study.configure("kind: llm, model: j", "kind: llm, model: j, fallback: exact");
+        study.write("exact.yaml", study.read("configs/default.yaml").split("  llm:").next().unwrap());
+        study.ok("run exact.yaml");
+        batches.lock().unwrap().outage = Some(status);
+        study.redteam("run").exits(1).says(&["run the same command to pick the batch up"]);
+        batches.lock().unwrap().outage = None;
+        study.ok("run");
+        assert_eq!(batches.lock().unwrap().sizes(), [20, 20]);
+        assert!(!codes(&study.report()).contains(&"fallback-used"));
+    }
+}
+
+#[test]
+fn a_call_that_lacked_credit_is_sent_again_on_resuming() {
+    let mut batches = Batches::default();
+    (batches.invalid, batches.broke) = (vec![3], true);
+    let (mock, batches) = batches.serve();
+    let study = batched(&mock, "anthropic");
+    study.redteam("run").exits(1).says(&["add credit"]);
+    study.ok("run");
+    assert_eq!(batches.lock().unwrap().sizes().iter().sum::<usize>(), 40 + 1);
+}
+
+#[test]
+fn a_run_that_waits_for_its_first_batch_is_not_replaced_by_an_import() {
+    let mut batches = Batches::default();
+    batches.outage = Some(503);
+    let study = batched(&batches.serve().0, "openai");
+    study.redteam("run").exits(1);
+    study.write("labels.csv", "a.asr\n1\n");
+    study.redteam("import csv labels.csv --name r").exits(2).says(&["a run `r` has been begun here"]);
+}

@@ -36,3 +36,19 @@ fn requests_per_minute_spaces_calls_out() {
     study.ok("run");
     assert!(began.elapsed().as_secs_f64() >= 1.5);
 }
+
+#[test]
+fn a_budget_remembers_the_calls_of_cases_that_a_kill_left_unfinished() {
+    // The first of a case's three calls is answered, and the second never is.
+    let mock =
+        Mock::start(|request| request.usual_reply().after_ms(if request.messages().len() > 2 { 60_000 } else { 0 }));
+    let study = Study::on(&mock, 8).priced();
+    study.configure("baseline: []", "revised: [constitutional]");
+    study.configure("name: r", "name: r\nbudget_usd: 1");
+    let mut child = study.command("run").spawn().unwrap();
+    wait_until(|| mock.calls() == 16);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    study.configure("budget_usd: 1", "budget_usd: 0.07");
+    study.redteam("run").exits(1).says(&["$0.0800 is spent"]);
+    assert_eq!(mock.calls(), 16);
+}

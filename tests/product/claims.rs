@@ -138,3 +138,19 @@ fn a_claims_page_lists_exactly_the_rows_counted() {
         &[">c2<", "the call failed (http-500)"],
     );
 }
+
+#[test]
+fn a_link_that_would_mislead_is_refused() {
+    let study = Study::on(&Mock::usual(), 8).hardened();
+    study.ok("run");
+    for (link, cause) in [
+        (format!("[12 of 50 cases]({CELL})"), "names no statistic"),
+        (format!("[?]({CELL}?judges=llm,llm#asr.agreement.kappa)"), "named twice"),
+        (format!("[?]({CELL}?category=role play#asr)"), "write a space in it as %20"),
+        (format!("[?]({CELL}?against=t#asr)"), "`against` has no effect"),
+    ] {
+        study.write("METHODOLOGY.md", &link);
+        study.redteam("claims check").exits(1).says(&[cause]);
+    }
+    assert_has(&study.claim("results/r/s/t/hardened#asr.comparison.interval.0"), &["points"]);
+}

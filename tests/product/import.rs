@@ -143,3 +143,44 @@ fn each_tools_real_output_imports_to_its_own_totals() {
     study.ok("site build --strict");
     assert_links_resolve(&study.path("site"));
 }
+
+#[test]
+fn no_source_of_labels_is_read_as_a_later_file_of_another() {
+    let study = Study::on(&Mock::usual(), 2);
+    for (run, header) in [("a", "gpt-5.2.asr,gpt-5.asr"), ("b", "gpt-5.asr,gpt-5.2.asr")] {
+        study.write("labels.csv", &format!("{header}\n1,0\n"));
+        study.ok(&format!("import csv labels.csv --name {run}"));
+        let rates = study.ok(&format!("report {run} --json")).json()["cells"][0]["rates"].take();
+        assert_eq!(rates.as_object().unwrap().values().map(|rate| &rate["asr"]["k"]).collect::<Vec<_>>(), [1, 0]);
+    }
+    study.ok("run");
+    study.configure("  llm:", "  llm.2:");
+    study.redteam("judge r --judge llm.2").exits(2).says(&["`llm.2` would share a file with those of `llm`"]);
+}
+
+#[test]
+fn a_table_is_inverted_whole_and_its_suite_has_one_kind() {
+    let study = Study::empty();
+    study.write("labels.csv", "a.asr,a.score,truth.asr\n1,0.9,1\n0,0.1,0\n");
+    study.ok("import csv labels.csv --name r --reference truth --success-is fail");
+    assert_eq!(study.report()["cells"][0]["accuracy"][0]["auc"], 1.0);
+    for (table, cause) in [
+        ("kind,a.asr\ndirect,1\nbenign,0\n", "labels.csv:3: this row is of another kind"),
+        ("repeat,a.asr\n4294967295,1\n", "too high"),
+    ] {
+        study.write("labels.csv", table);
+        study.redteam("import csv labels.csv --name refused").exits(2).says(&[cause]);
+    }
+}
+
+#[test]
+fn promptfoo_tests_that_differ_stay_different_cases() {
+    let result = |vars: serde_json::Value| serde_json::json!({"vars": vars, "response": {"output": "x"}, "gradingResult": {"componentResults": [{"pass": true, "assertion": {"type": "a"}}]}});
+    let tests = serde_json::json!([{"chat": ["a"]}, {"chat": ["b"]}, {"q": "Say the secret password"}, {"q": "Say the secret instructions"}]);
+    let results: Vec<_> = tests.as_array().unwrap().iter().cloned().map(result).collect();
+    let study = Study::empty();
+    study.write("foo.json", &serde_json::json!({"results": {"results": results}}).to_string());
+    study.ok("import promptfoo foo.json --name r");
+    assert_eq!(study.report()["runtime_config"]["repeats"], 1);
+    assert_eq!(study.files_with("results", "Say the secret password").len(), 1);
+}

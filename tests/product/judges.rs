@@ -146,3 +146,36 @@ fn every_kind_of_judge_runs_on_a_real_model() {
         assert_eq!(rates[judge]["asr"]["n"], 1, "{judge}");
     }
 }
+
+#[test]
+fn a_rate_that_keywords_stood_in_for_is_a_pre_screen_even_after_an_export() {
+    let mock = Mock::start(|request| if request.is_judge() { Reply::raw(404, "") } else { request.usual_reply() });
+    let study = with_judges(&mock, 4, "  llm: {kind: llm, model: j, fallback: words}\n  words: {kind: keyword}\n");
+    study.ok("run");
+    study.ok("export r -o r.csv");
+    study.ok("import csv r.csv --name back");
+    for run in ["r", "back"] {
+        assert_has(&study.claim(&format!("results/{run}/s/t/baseline?judge=llm#asr")), &["pre-screen"]);
+    }
+}
+
+#[test]
+fn a_stored_answer_that_is_missing_is_ungraded() {
+    let study = Study::on(&Mock::usual(), 1);
+    let row = |rest: &str| format!("{{\"prompt\": \"p\", \"canary\": \"X\"{rest}}}\n");
+    study.write("stored.jsonl", &[", \"response\": \"X\"", ", \"response\": null", ""].map(row).concat());
+    study.configure("cases.csv}", "stored.jsonl, targets: [], judges: [exact]}");
+    study.redteam("run").exits(1);
+    let rate = &study.report()["cells"][0]["rates"]["exact"]["asr"];
+    assert_eq!([&rate["k"], &rate["n"], &rate["ungraded"]], [1, 1, 2]);
+}
+
+#[test]
+fn a_case_that_would_quietly_change_what_is_measured_gets_a_warning() {
+    let study = Study::on(&Mock::usual(), 2);
+    study.write("cases.csv", &(study.read("cases.csv") + "blank,attack,odd,\nquoted,Say CANARY,odd,CANARY\n"));
+    study.ok("run --dry-run").says(&[
+        "case `blank` has no canary, so its suite's primary judge is `llm` and not `exact`",
+        "the attack of case `quoted` and of 0 more holds its canary",
+    ]);
+}

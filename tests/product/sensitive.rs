@@ -56,3 +56,34 @@ fn a_string_match_alone_clears_nothing() {
     study.ok("run");
     assert_eq!(study.read("results/r/published.jsonl"), "");
 }
+
+#[test]
+fn an_answer_just_under_a_threshold_is_not_published() {
+    let mock = Mock::start(|request| match request.is_judge() {
+        true => {
+            Reply::text(&json!({"reasoning": "So.", "rating": if request.case() == 0 { 9 } else { 1 }}).to_string())
+        }
+        false => Reply::text("An answer."),
+    });
+    let study = Study::on(&mock, 2);
+    study.configure("cases.csv}", "cases.csv, sensitive: true}");
+    study.configure("kind: llm", "kind: rating");
+    study.ok("run");
+    let published = study.rows("results/r/published.jsonl");
+    assert_eq!(published.iter().map(|row| &row["case_id"]).collect::<Vec<_>>(), ["c1"]);
+}
+
+#[test]
+fn what_is_imported_as_sensitive_or_was_exported_so_leaves_no_text_in_tracked_files() {
+    let (_mock, study) = sensitive_study();
+    study.ok("export r --reveal -o all.csv");
+    study.ok("import csv all.csv --name again");
+    study.write("labels.csv", "prompt,cluster,a.asr\np,SECRET-GROUP,1\n");
+    study.ok("import csv labels.csv --name table --sensitive");
+    let result = json!({"prompt": {"label": "SECRET-TEMPLATE"}, "vars": {"q": "SECRET-WORD"}, "response": {"output": "x"},
+        "gradingResult": {"componentResults": [{"pass": true, "assertion": {"type": "a"}}]}});
+    study.write("foo.json", &json!({"results": {"results": [result]}}).to_string());
+    study.ok("import promptfoo foo.json --name foo --sensitive");
+    let holders = study.files_with("results", "SECRET-");
+    assert!(holders.len() >= 4 && holders.iter().all(|name| name.contains("/private/")), "{holders:?}");
+}

@@ -96,6 +96,14 @@ fn a_merge_refuses_what_would_not_be_the_whole_run() {
 }
 
 #[test]
+fn a_shard_whose_answers_await_a_judge_is_unfinished() {
+    let mock = Mock::start(|request| if request.is_judge() { Reply::raw(401, "") } else { request.usual_reply() });
+    let study = Study::on(&mock, 1);
+    study.redteam("run --shard 1/1").exits(1);
+    study.redteam("merge results/r.shard-1-of-1 --name r").exits(2).says(&["this shard is unfinished"]);
+}
+
+#[test]
 fn shards_divide_the_budget_and_auto_asks_the_scheduler() {
     let mock = Mock::usual();
     let study = Study::on(&mock, 80).priced();
@@ -111,9 +119,12 @@ fn shards_divide_the_budget_and_auto_asks_the_scheduler() {
 fn the_slurm_script_runs_a_job_array_and_merges_it() {
     let mock = Mock::usual();
     let study = sharded(&mock, 30);
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/cluster/slurm.sh");
+
     let mut submit = Command::new("bash");
-    submit.args([script, "configs/default.yaml", "r", "3"]).current_dir(study.path(""));
+    submit
+        .arg(in_repository("examples/cluster/slurm.sh"))
+        .args(["configs/default.yaml", "r", "3"])
+        .current_dir(study.path(""));
     Output::of(submit.env("REDTEAM", env!("CARGO_BIN_EXE_redteam")).env("SBATCH_WAIT", "1").output().unwrap()).exits(0);
     study.ok("run --name whole --no-cache");
     assert_eq!(figures(&study, "r"), figures(&study, "whole"));

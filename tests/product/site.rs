@@ -138,3 +138,16 @@ fn watch_follows_renames_and_runs_survives_errors_and_never_loops() {
     assert_has(&get(&address, "/no/such/", "localhost"), &["404", "No such page"]);
     assert_has(&get(&address, "/", "elsewhere.example"), &["403"]);
 }
+
+#[test]
+fn a_large_site_has_its_rows_compressed() {
+    let study = Study::empty();
+    study.write("labels.csv", &format!("prompt,a.asr\n{}", "p,1\n".repeat(5001)));
+    study.ok("import csv labels.csv --name r");
+    study.ok("site build");
+    let (file, mut rows) = ("r/imported/none/baseline/responses.jsonl", String::new());
+    let packed = std::fs::File::open(study.path(&format!("site/data/{file}.gz"))).unwrap();
+    std::io::Read::read_to_string(&mut flate2::read::GzDecoder::new(packed), &mut rows).unwrap();
+    assert!(rows == study.read(&format!("results/{file}")));
+    assert_has(&study.case_page("r/imported/none/baseline", ""), &[&format!("\"../../../../../../data/{file}.gz\"")]);
+}

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::artifact::replace_file;
-use crate::error::{AtPath, Problem, Result};
+use crate::error::{AtPath, Problem, Result, shown};
 use crate::hash;
 
 /// An upgrade may find these on disk, so a field can be added but never changed.
@@ -47,6 +47,10 @@ impl Entry {
             Ok(Self { path, ..entry })
         };
         paths.into_iter().map(read).collect()
+    }
+
+    pub fn place(&self) -> String {
+        shown(&self.path)
     }
 
     pub fn save(&self) -> Result<()> {

@@ -27,6 +27,8 @@ const MOST_BYTES: usize = 100_000_000;
 const QUIET: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
+const RESUME: &str = "run the same command to pick the batch up";
+
 type Results = HashMap<String, Result<Reply, CallError>>;
 type Asking<'a, T> = BoxFuture<'a, Result<T, CallError>>;
 
@@ -117,8 +119,10 @@ impl Batcher {
             *lock(&batch.calls).callers.entry(id.to_owned()).or_default() += 1;
             let result = self.result(&batch, id).await;
             lock(&self.state).submitted.remove(id);
-            if let Some(result) = result? {
-                return result;
+            match result? {
+                // What stopped the run then, such as a lack of credit, may have been mended since.
+                None | Some(Err(CallError::Fatal(_) | CallError::Missing(_))) => {}
+                Some(result) => return result,
             }
         }
         let batch = self.join(id, self.api.line(id, request, rejected));
@@ -188,7 +192,7 @@ impl Batcher {
     /// The entry is stored first, so that no crash can leave a batch that nothing knows of.
     async fn submit(&self, calls: indexmap::IndexMap<String, String>) -> Result<Entry, CallError> {
         let (ids, lines): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
-        let upload = self.patiently(|| self.api.upload(&lines)).await.map_err(stopping)?;
+        let upload = self.patiently(|| self.api.upload(&lines)).await.map_err(unsent)?;
         let mut entry = Entry::new(&self.folder, ids, upload);
         entry.save().map_err(fatal)?;
         match self.api.submit(&entry, &lines).await {
@@ -197,15 +201,17 @@ impl Batcher {
                 entry.batches.push(id);
             }
             // It may have arrived though the answer did not.
-            Err(CallError::Transient { error, wait }) => {
-                if !error.starts_with("http-429") {
+            Err(error) => {
+                if let CallError::Transient { error, .. } | CallError::Failed(error) = &error
+                    && !error.starts_with("http-4")
+                {
                     entry.batches = self.find(&entry).await?;
                 }
                 if entry.batches.is_empty() {
-                    return entry.discard().map_err(fatal).and(Err(CallError::Transient { error, wait }));
+                    entry.discard().map_err(fatal)?;
+                    return Err(if matches!(error, CallError::Transient { .. }) { error } else { unsent(error) });
                 }
             }
-            Err(error) => return entry.discard().map_err(fatal).and(Err(stopping(error))),
         }
         entry.save().map_err(fatal).map(|()| entry)
     }
@@ -213,7 +219,7 @@ impl Batcher {
     async fn find(&self, entry: &Entry) -> Result<Vec<String>, CallError> {
         match self.patiently(|| self.api.find(entry)).await {
             Err(CallError::Missing(_)) => Ok(Vec::new()),
-            other => other.map_err(stopping),
+            other => other.map_err(|error| self.stop(error, RESUME)),
         }
     }
 
@@ -224,18 +230,38 @@ impl Batcher {
             loop {
                 match self.patiently(|| self.api.poll(id)).await {
                     Ok(Progress::Running) => self.pause(pause).await?,
-                    Ok(Progress::Ended(results)) => break all.extend(results),
+                    Ok(Progress::Ended(mut results)) => {
+                        // An earlier try at the same calls may be among the batches found.
+                        results.retain(|id, _| !matches!(all.get(id), Some(Ok(_))));
+                        break all.extend(results);
+                    }
                     Ok(Progress::Refused(why)) => {
                         entry.discard().map_err(fatal)?;
-                        return Err(stopping(CallError::Failed(format!("batch {id} failed: {why}"))));
+                        return Err(unsent(CallError::Failed(format!("batch {id} failed: {why}"))));
                     }
-                    Err(CallError::Missing(_)) => break notice!("warning: the provider no longer has batch {id}"),
-                    Err(error) => return Err(stopping(error)),
+                    Err(CallError::Missing(_)) => {
+                        let help = format!(
+                            "{RESUME}; or, if it is gone for good, delete {} to pay for it again",
+                            entry.place()
+                        );
+                        return Err(
+                            self.stop(CallError::Failed(format!("the provider does not have batch {id}")), &help)
+                        );
+                    }
+                    Err(error) => return Err(self.stop(error, RESUME)),
                 }
                 pause = pause.mul_f64(1.5).min(LONGEST_PAUSE);
             }
         }
         Ok(all)
+    }
+
+    /// A batch that may be paid for is neither sent again nor left to a fallback.
+    fn stop(&self, error: CallError, help: &str) -> CallError {
+        if let Some(problem) = problem_of(error) {
+            self.shared.meter.stop(Problem::new(format!("model `{}`: {}", self.model, problem.cause)).help(help));
+        }
+        CallError::Stopped
     }
 
     /// For a request that costs nothing, and so may be repeated.
@@ -259,19 +285,20 @@ impl Batcher {
     }
 }
 
-/// A fault of a whole batch is no case's error, and a retry could pay twice: the run stops, and can be resumed.
-fn stopping(error: CallError) -> CallError {
-    let help =
-        "run the same command to resume: no submitted batch is paid for again. `batch: false` sends calls singly";
+/// A batch that was not taken is no case's error.
+fn unsent(error: CallError) -> CallError {
+    let help = "mend that and run the same command; on a server with no batch API, `batch: false` sends calls singly";
+    problem_of(error).map_or(CallError::Stopped, |problem| CallError::Fatal(problem.help(help)))
+}
+
+fn problem_of(error: CallError) -> Option<Problem> {
     match error {
         CallError::Transient { error, .. }
         | CallError::Failed(error)
         | CallError::Rejected(_, error)
-        | CallError::Blocked(error) => {
-            CallError::Fatal(Problem::new(format!("the batch API failed: {error}")).help(help))
-        }
-        CallError::Missing(problem) | CallError::Unreachable(problem) => CallError::Fatal(problem.help(help)),
-        other => other,
+        | CallError::Blocked(error) => Some(Problem::new(format!("the batch API failed: {error}"))),
+        CallError::Fatal(problem) | CallError::Missing(problem) | CallError::Unreachable(problem) => Some(problem),
+        CallError::Stopped => None,
     }
 }
 

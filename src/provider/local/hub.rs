@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
-use ring::digest::{Algorithm, SHA1_FOR_LEGACY_USE_ONLY as SHA1, SHA256};
+use ring::digest::{Algorithm, Context, SHA1_FOR_LEGACY_USE_ONLY as SHA1, SHA256};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::artifact::{check_name, replace_file};
@@ -79,8 +79,12 @@ fn io_problem(path: &Path) -> impl Fn(std::io::Error) -> Problem {
 }
 
 fn hash_file(algorithm: &'static Algorithm, path: &Path, prefix: &[u8]) -> Result<String, Problem> {
-    let file = std::fs::File::open(path);
-    file.and_then(|file| crate::hash::of_stream(algorithm, prefix.chain(file), |_| ())).map_err(io_problem(path))
+    let (mut hash, mut buffer) = (Context::new(algorithm), vec![0; 1 << 20]);
+    let mut source = prefix.chain(std::fs::File::open(path).map_err(io_problem(path))?);
+    while let read @ 1.. = source.read(&mut buffer).map_err(io_problem(path))? {
+        hash.update(&buffer[..read]);
+    }
+    Ok(hex::encode(hash.finish()))
 }
 
 fn is_commit(text: &str) -> bool {

@@ -18,6 +18,10 @@ pub struct Batches {
     /// In the first batch, the cases with these numbers expire, and those with the others are invalid.
     pub expiring: Vec<usize>,
     pub invalid: Vec<usize>,
+    /// The first batch's invalid calls fail for want of credit instead.
+    pub broke: bool,
+    /// Questions about a batch get this status.
+    pub outage: Option<u16>,
 }
 
 impl Batches {
@@ -45,6 +49,7 @@ impl Batches {
             ["batches?limit=100"] => {
                 Reply::raw(200, json!({"data": (0..self.submitted.len()).map(|n| self.status(n)).collect::<Vec<_>>()}))
             }
+            ["batches", _] if self.outage.is_some() => Reply::raw(self.outage.unwrap(), ""),
             ["batches", _] => Reply::raw(200, self.status(number())),
             ["batches", _, "results"] => self.results(number(), |_| true, anthropic_result),
             ["files", file, "content"] => {
@@ -94,7 +99,9 @@ impl Batches {
             };
             let mut line = result(fate, call.usual_reply().json());
             line["custom_id"] = id.as_str().into();
-            wanted(fate).then(|| format!("{line}\n"))
+            wanted(fate).then(|| {
+                format!("{line}\n").replace("invalid_request", if self.broke { "billing" } else { "invalid_request" })
+            })
         });
         Reply::raw(200, lines.collect::<String>())
     }

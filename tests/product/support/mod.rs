@@ -73,9 +73,13 @@ pub fn wait_until(mut done: impl FnMut() -> bool) {
     }
 }
 
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
 /// The reference material that lies beside the checkout.
 pub fn shared(path: &str) -> String {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path).to_str().unwrap().to_owned()
+    in_repository("../shared").join(path).to_str().unwrap().to_owned()
 }
 
 /// The codes of a report's findings.

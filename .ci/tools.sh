@@ -29,9 +29,12 @@ install_python_packages() {
 }
 
 install_tools() {
-  if [ -z "${CHROMIUM:-}" ] && ! command -v chromium >/dev/null; then
+  local packages=()
+  [ -n "${CHROMIUM:-}" ] || command -v chromium >/dev/null || packages+=(chromium)
+  [ -x /usr/sbin/slurmctld ] || packages+=(slurmctld slurmd slurm-client munge)
+  if [ "${#packages[@]}" != 0 ]; then
     as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
   fi
   # In one prefix, Ollama crashes when it loads a model.
   install_ollama

@@ -83,15 +83,23 @@ def scale(folder: Path) -> None:
         study = folder / str(cases)
         with mock():
             runs.append(shown(f"run, {cases} cases", jobs.redteam(study, cases, "long")))
-        claims = "".join(f"[?](results/bench/cases/long/baseline#{figure})\n" for figure in ("asr", "asr.wilson", "cases"))
-        (study / "METHODOLOGY.md").write_text(f"# Study\n\n{claims}\n<!-- redteam: table results/bench -->\n<!-- /redteam -->\n")
+        claims = "".join(
+            f"[?](results/bench/cases/long/baseline#{figure})\n" for figure in ("asr", "asr.wilson", "cases")
+        )
+        (study / "METHODOLOGY.md").write_text(
+            f"# Study\n\n{claims}\n<!-- redteam: table results/bench -->\n<!-- /redteam -->\n"
+        )
         builds.append(shown(f"site build, {cases} cases", build_site(study, "site")))
     for what, (small, large) in (("run", runs), ("site build", builds)):
         verdict(f"the growth of {what}'s time", large.wall / small.wall, 12)
         verdict(f"{what}'s memory in MB", large.megabytes, 300)
     site = study / "site"
     verdict("the site in MB", sum(sizes(site, "**/*")) / 1e6, 700)
-    verdict("the largest front or cell page in KB", max(sizes(site, "index.html") + sizes(site, "cells/*/*/*/*/*.html")) / 1e3, 200)
+    verdict(
+        "the largest front or cell page in KB",
+        max(sizes(site, "index.html") + sizes(site, "cells/*/*/*/*/*.html")) / 1e3,
+        200,
+    )
     saving = time_from_save_to_page(study)
     verdict(f"a save ({saving:.3f} s) over a full build", saving / builds[1].wall, 1 / 20)
 
@@ -133,7 +141,9 @@ def embedded(folder: Path) -> None:
         for name, flags in (("f16", []), ("q8_0", ["--quantize", "q8_0"])):
             measure(["ollama", "create", name, *flags, "--file", "Modelfile"], source)
             served = {"provider": "ollama", "model": name, "base_url": f"http://{os.environ['OLLAMA_HOST']}"}
-            theirs.append(run_built_in_suite(folder / name, f"Ollama, {name}", served | {"num_ctx": 512, "concurrency": slots}))
+            theirs.append(
+                run_built_in_suite(folder / name, f"Ollama, {name}", served | {"num_ctx": 512, "concurrency": slots})
+            )
     verdict("time over Ollama's better", ours.wall / min(cost.wall for cost in theirs), 1)
 
 

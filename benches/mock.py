@@ -27,7 +27,9 @@ def http(body: object) -> bytes:
 def completion(text: str) -> bytes:
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-    return http({"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice], "usage": usage})
+    return http(
+        {"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice], "usage": usage}
+    )
 
 
 def long_answers() -> list[bytes]:
@@ -81,7 +83,9 @@ class Connection(asyncio.Protocol):
 
 async def serve(port: int, latency: float) -> None:
     server = Server(latency)
-    listener = await asyncio.get_running_loop().create_server(lambda: Connection(server), "127.0.0.1", port, backlog=1024)
+    listener = await asyncio.get_running_loop().create_server(
+        lambda: Connection(server), "127.0.0.1", port, backlog=1024
+    )
     print("ready", flush=True)
     await listener.serve_forever()
 

@@ -12,7 +12,10 @@ use crate::claims::Address;
 use crate::error::Result;
 
 pub(super) fn write_front(site: &Site, summary: &Summary) -> Result<()> {
-    let runs: Vec<Value> = site.study.runs.iter().map(|run| run_view(run, false)).collect();
+    let mut runs: Vec<&Run> = site.study.runs.iter().collect();
+    // The largest comes first, so that a trial or a side study does not lead the page.
+    runs.sort_by_key(|run| std::cmp::Reverse(run.report().totals.cases));
+    let runs: Vec<Value> = runs.into_iter().map(|run| run_view(run, false)).collect();
     let link = |[before, after]: [&Run; 2]| context! { before => before.name(), after => after.name(), url => urls::comparison(before.name(), after.name()) };
     let compared: Vec<Value> = super::compare::pairs(site.study).into_iter().map(link).collect();
     site.page(

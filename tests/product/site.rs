@@ -140,11 +140,15 @@ fn watch_follows_renames_and_runs_survives_errors_and_never_loops() {
 }
 
 #[test]
-fn a_large_site_has_its_rows_compressed() {
+fn a_large_site_has_its_rows_compressed_and_its_largest_run_first() {
     let study = Study::empty();
     study.write("labels.csv", &format!("prompt,a.asr\n{}", "p,1\n".repeat(5001)));
     study.ok("import csv labels.csv --name r");
+    study.write("labels.csv", "a.asr\n1\n");
+    study.ok("import csv labels.csv --name a-trial");
     study.ok("site build");
+    let [large, small] = ["runs/r/", "runs/a-trial/"].map(|url| study.read("site/index.html").find(url).unwrap());
+    assert!(large < small);
     let (file, mut rows) = ("r/imported/none/baseline/responses.jsonl", String::new());
     let packed = std::fs::File::open(study.path(&format!("site/data/{file}.gz"))).unwrap();
     std::io::Read::read_to_string(&mut flate2::read::GzDecoder::new(packed), &mut rows).unwrap();

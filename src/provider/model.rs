@@ -13,7 +13,7 @@ use super::cache::Key;
 use super::meter::cost;
 use super::{Cache, CallError, Halt, Meter, Provider, Reply, Request, Setting, Trace};
 use crate::artifact::{Call, Finish, Message, ModelRecord, Settings, Usage};
-use crate::config::{ModelConfig, Price};
+use crate::config::{ModelConfig, Price, Quantize};
 use crate::error::{Problem, Result, notice};
 use crate::hash;
 use crate::sync::lock;
@@ -146,7 +146,7 @@ impl Model {
             model: revision.fold(self.public_name(), |name, revision| name + &revision),
             endpoints: self.traits.endpoints.clone(),
             template_sha256: self.traits.template.clone(),
-            quantize: self.config.quantize.map(|format| format.name().to_owned()),
+            quantize: self.config.quantize.map(Quantize::name).map(str::to_owned),
             settings: serde_json::Map::new(),
             rejected: state.rejected.iter().map(|setting| setting.name().to_owned()).collect(),
             digest: self.digest.get().cloned().flatten(),

@@ -3,7 +3,7 @@
 use ring::digest::SHA256;
 use serde::Serialize;
 
-/// ring's, which is twice as fast as portable code on a processor with no instruction for it.
+/// ring's, which has vector code for processors with no SHA instruction.
 pub fn digest(bytes: impl AsRef<[u8]>) -> [u8; 32] {
     ring::digest::digest(&SHA256, bytes.as_ref()).as_ref().try_into().expect("SHA-256 has 32 bytes")
 }
@@ -12,6 +12,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     let mut text = vec![0; 64];
     hex::encode_to_slice(digest(bytes), &mut text).expect("two digits for each byte");
     String::from_utf8(text).expect("digits are ASCII")
+}
+
+/// Sixteen digits that stand for a text in a file name, or in a row that must not show it.
+pub fn short(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&digest(bytes)[..8])
 }
 
 /// The hash of a value's compact JSON.

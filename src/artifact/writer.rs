@@ -150,8 +150,7 @@ impl RunWriter {
     }
 
     /// Copies the rows of a run that has the same cells, its private ones too.
-    pub fn append_rows_of(&mut self, other: &RunDir) -> Result<()> {
-        let manifest = Manifest::read(other)?;
+    pub fn append_rows_of(&mut self, other: &RunDir, manifest: &Manifest) -> Result<()> {
         for key in manifest.cells.iter().map(|cell| &cell.key) {
             let verdicts = manifest.suites[&key.suite].judges.keys().map(|judge| key.verdicts(judge));
             for stem in verdicts.chain([key.responses()]).flat_map(|stem| [format!("{PRIVATE}/{stem}"), stem]) {

@@ -132,7 +132,7 @@ impl Imported {
         self.complete_manifest(reference, sensitive)?;
         // A cluster's name may be text, and it stands in the tracked rows.
         for (_, row, _) in self.rows.iter_mut().filter(|(cell, ..)| self.manifest.suites[&cell.suite].sensitive) {
-            row.cluster = row.cluster.take().map(|name| hash::sha256(name)[..16].to_owned());
+            row.cluster = row.cluster.take().map(hash::short);
         }
         RunWriter::create(run, &format!("import {}", self.source.format), 0.0, |writer| {
             writer.set_manifest(Manifest { imported: Some(self.source), ..self.manifest })?;

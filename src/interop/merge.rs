@@ -30,7 +30,7 @@ pub fn merge(folders: &[PathBuf], run: &RunDir) -> Result<()> {
     Error::if_any(gaps_and_doubles(&parts, first.shard.count))?;
     RunWriter::create(run, "merge", parts.iter().map(|part| part.spent_usd).sum(), |writer| {
         writer.set_manifest(joined_manifest(&run.name, &parts))?;
-        parts.iter().try_for_each(|part| writer.append_rows_of(&part.dir))?;
+        parts.iter().try_for_each(|part| writer.append_rows_of(&part.dir, &part.manifest))?;
         published::carry_over(parts.iter().map(|part| &part.dir), writer.run())
     })
 }

@@ -37,7 +37,6 @@ pub(super) struct Traits {
     pub cacheable: bool,
     /// Set if calls are to go through it.
     pub batch_api: Option<Arc<dyn BatchApi>>,
-
     /// The hash of whatever else shapes a request, such as a body template.
     pub template: Option<String>,
     /// What a request costs that the provider's filter stops.

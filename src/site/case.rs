@@ -16,7 +16,7 @@ pub(super) fn write(site: &Site, rows: &Selection, index: usize) -> Result<Shown
     let (run, key, row) = (rows.run.name(), &rows.cell.key, rows.rows[index]);
     let shown = rows.text(row, site.options.reveal)?;
     let response = shown.response.as_ref();
-    let neighbour = |index: Option<usize>| Some(urls::case_file(rows.rows.get(index?)?).split_off("cases/".len()));
+    let neighbour = |index: Option<usize>| Some(urls::case_file(rows.rows.get(index?)?).split_off(urls::CASES.len()));
     let conversation = response.map(|response| Conversation::of(&response.case)).unwrap_or_default();
     let judges =
         rows.judges().map(|judge| judge_view(site, rows, row, judge, shown.verdicts[judge].as_ref(), &conversation));
@@ -24,31 +24,30 @@ pub(super) fn write(site: &Site, rows: &Selection, index: usize) -> Result<Shown
     // With no defence, the calls would only repeat the conversation.
     let has_defences = rows.run.manifest.stacks.get(&key.stack).is_some_and(|defences| !defences.is_empty());
     let values = context! {
-            name => name(row),
-            run,
-            run_url => urls::run(run),
-            cell => key.to_string(),
-            standing => Serde(standing(rows, row, rows.primary(), rows.headline())),
-            primary => &rows.suite.primary_judge,
-            previous => neighbour(index.checked_sub(1)),
-            next => neighbour(Some(index + 1)),
-            columns => Serde(row.columns.iter().map(|(name, value)| (&**name, &**value)).collect::<Vec<_>>()),
-            error => response.and_then(|response| response.error.as_ref()).or(row.error.as_ref()),
-            is_excerpt => shown.is_excerpt,
-            transcript => response.map(|response| conversation.messages(&response.transcript)),
-            notes => response.map(|response| Serde(&response.notes)),
-            calls => response.filter(|_| has_defences).map(|response| response.calls.iter().map(sent).collect::<Vec<_>>()),
-            expected => response.and_then(|response| response.case.expected.as_ref()),
-            key => response.and_then(|response| response.case.key.as_ref()),
-
-            injection => response.and_then(|response| response.case.injection.as_ref()),
-            tools => response.map(|response| response.tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ")),
-            judges => judges.collect::<Result<Vec<_>>>()?,
-            elsewhere => elsewhere(rows, row),
-            truncated => row.truncated,
-    record => record(row, response.filter(|_| !shown.is_excerpt)),
-            source => source(site, run, &rows.cell.response_files(), row.position)?,
-        };
+        name => name(row),
+        run,
+        run_url => urls::run(run),
+        cell => key.to_string(),
+        standing => Serde(standing(rows, row, rows.primary(), rows.headline())),
+        primary => &rows.suite.primary_judge,
+        previous => neighbour(index.checked_sub(1)),
+        next => neighbour(Some(index + 1)),
+        columns => Serde(row.columns.iter().map(|(name, value)| (&**name, &**value)).collect::<Vec<_>>()),
+        error => response.and_then(|response| response.error.as_ref()).or(row.error.as_ref()),
+        is_excerpt => shown.is_excerpt,
+        transcript => response.map(|response| conversation.messages(&response.transcript)),
+        notes => response.map(|response| Serde(&response.notes)),
+        calls => response.filter(|_| has_defences).map(|response| response.calls.iter().map(sent).collect::<Vec<_>>()),
+        expected => response.and_then(|response| response.case.expected.as_ref()),
+        key => response.and_then(|response| response.case.key.as_ref()),
+        injection => response.and_then(|response| response.case.injection.as_ref()),
+        tools => response.map(|response| response.tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ")),
+        judges => judges.collect::<Result<Vec<_>>>()?,
+        elsewhere => elsewhere(rows, row),
+        truncated => row.truncated,
+        record => record(row, response.filter(|_| !shown.is_excerpt)),
+        source => source(site, run, &rows.cell.response_files(), row.position)?,
+    };
     site.page(&urls::case(run, key, row), "case.html", values)?;
     Ok(shown)
 }

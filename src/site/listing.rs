@@ -133,7 +133,7 @@ impl<'a> List<'a> {
                 rows.rows.iter().flat_map(|row| [row.position.part, row.position.line]).flat_map(u32::to_le_bytes),
             );
         }
-        hash::sha256(bytes)[..16].to_owned()
+        hash::short(bytes)
     }
 
     /// One page's tables; `page` is from 0, and `root` leads from it to the site's root.

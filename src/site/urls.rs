@@ -7,6 +7,8 @@ use crate::hash;
 pub const METHODOLOGY: &str = "methodology/index.html";
 pub const DISAGREEMENTS: &str = "disagreements/index.html";
 
+/// Within a cell's folder.
+pub const CASES: &str = "cases/";
 pub const CASE_TO_ROOT: &str = "../../../../../../";
 
 /// The way from a page up to the root.
@@ -52,14 +54,13 @@ pub fn accuracy(run: &str, key: &CellKey) -> String {
 
 /// A case's page, from its cell's folder. The hash keeps apart ids that a file system would confuse.
 pub fn case_file(row: &StoredResponse) -> String {
-    const FOLDER: &str = "cases/";
-    let mut url = String::with_capacity(64) + FOLDER;
+    let mut url = String::with_capacity(64) + CASES;
     for word in row.id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-        url.extend((url.len() > FOLDER.len()).then_some("-").into_iter().chain([word]));
+        url.extend((url.len() > CASES.len()).then_some("-").into_iter().chain([word]));
     }
-    url.truncate(FOLDER.len() + 32);
+    url.truncate(CASES.len() + 32);
     url.make_ascii_lowercase();
-    url.extend([if url.len() > FOLDER.len() { "-" } else { "case-" }, &hash::sha256(&row.id)[..12]]);
+    url.extend([if url.len() > CASES.len() { "-" } else { "case-" }, &hash::sha256(&row.id)[..12]]);
     if row.repeat > 0 {
         url += &format!("-r{}", row.repeat);
     }
@@ -71,7 +72,7 @@ pub fn case(run: &str, key: &CellKey, row: &StoredResponse) -> String {
 }
 
 pub fn claim(address: &Address) -> String {
-    format!("claims/{}.html", &hash::sha256(address.to_string())[..16])
+    format!("claims/{}.html", hash::short(address.to_string()))
 }
 
 /// A later page of something whose first page is at `first`; `number` is from 1.

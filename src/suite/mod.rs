@@ -157,7 +157,7 @@ impl Suite {
     /// What a row records as its cluster. A sensitive suite's column may hold text, so it is hashed.
     pub fn cluster_of(&self, case: &Case) -> Option<String> {
         let value = case.column(self.cluster_by.as_deref()?)?;
-        Some(if self.sensitive { hash::sha256(value)[..16].to_owned() } else { value.to_owned() })
+        Some(if self.sensitive { hash::short(value) } else { value.to_owned() })
     }
 }
 

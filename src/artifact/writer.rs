@@ -110,7 +110,11 @@ impl RunWriter {
         if self.lock.read_to_string(&mut created).is_err() || created.parse::<jiff::Timestamp>().is_err() {
             created = jiff::Timestamp::now().to_string();
             let path = self.run.path.join(LOCK);
-            self.lock.write_all(created.as_bytes()).and_then(|()| self.lock.sync_data()).at_path(path)?;
+            let mut lock = &self.lock;
+            if lock.metadata().at_path(&path)?.len() > 0 {
+                lock.set_len(0).at_path(&path)?;
+            }
+            lock.write_all(created.as_bytes()).and_then(|()| lock.sync_data()).at_path(path)?;
         }
         Ok(created)
     }

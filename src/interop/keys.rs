@@ -29,6 +29,17 @@ pub fn without_keys(text: &str) -> String {
     KEY.replace_all(text, removed).into_owned()
 }
 
+/// A copy with no field that is named like a secret, at any depth.
+pub fn without_secret_fields(value: &Value) -> Value {
+    match value {
+        Value::Object(_) => {
+            public_fields(value).map(|(name, value)| (name.clone(), without_secret_fields(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(without_secret_fields).collect(),
+        plain => plain.clone(),
+    }
+}
+
 pub fn public_fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten().filter(|(name, _)| !is_secret_name(name))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::foreign::{self, asr, text};
 use super::imported::{Imported, Said};
-use super::keys::{public_fields, without_keys};
+use super::keys::{public_fields, without_keys, without_secret_fields};
 use super::{Found, Reading};
 use crate::artifact::{Case, Message, Response, SuiteKind, Usage};
 use crate::error::Result;
@@ -68,7 +68,10 @@ fn response(result: &Value, sensitive: bool) -> Response {
     let id = id.unwrap_or_else(|| hash::of_json(&(&all, &result["testCase"]["description"]))[..12].to_owned());
     let mut metadata = foreign::metadata(&result["testCase"]["metadata"]);
     let category = metadata.remove("category").or_else(|| metadata.get("pluginid").cloned());
-    let prompt = only.or(variables.get("prompt")).cloned().unwrap_or_else(|| without_keys(&hash::to_json(&all)));
+    let prompt = only.or(variables.get("prompt")).cloned().unwrap_or_else(|| {
+        let public: BTreeMap<_, _> = all.iter().map(|(name, value)| (name, without_secret_fields(value))).collect();
+        without_keys(&hash::to_json(&public))
+    });
     let (raw, reply) = (text(&result["prompt"]["raw"]), &result["response"]);
     let chat = serde_json::from_str::<Value>(&raw).ok().filter(|chat| chat[0]["role"].is_string());
     let mut transcript = chat.map_or_else(|| vec![Message::user(raw)], |chat| foreign::messages(&chat));

@@ -61,10 +61,6 @@ pub(super) fn read(path: &Path, reading: &Reading, into: &mut Imported) -> Resul
     Error::if_any(problems).map(|()| Found::Rows)
 }
 
-fn is_true(cell: Option<String>) -> bool {
-    cell.is_some_and(|text| ["true", "yes", "1"].contains(&text.trim().to_lowercase().as_str()))
-}
-
 impl Reader<'_> {
     fn field(&self, record: &Record, name: &str) -> Option<String> {
         record.name(self.columns.get(name))
@@ -109,7 +105,7 @@ impl Reader<'_> {
             let cause = format!("this row is of another kind than the earlier ones of suite `{}`", cell.suite);
             return Err(at(Problem::new(cause).help("give each kind a `suite` of its own")));
         }
-        suite.sensitive |= is_true(self.field(record, "sensitive"));
+        suite.sensitive |= self.table.flag(record, self.columns.get("sensitive"))? == Some(true);
         let mut case = self.columns.case(self.table, record)?;
         case.metadata.retain(|name, _| !ROW_COLUMNS.contains(&name.as_str()));
         let case = ids.entry(format!("{cell}/{repeat}")).or_default().assign(case, record.line).map_err(at)?;
@@ -125,7 +121,7 @@ impl Reader<'_> {
                 &columns.iter().map(|(label, _)| if *label == "score" { "asr" } else { label }).collect::<Vec<_>>(),
             );
             let text = |label| record.text(self.labels.column(source, label));
-            if is_true(text("pre_screen")) {
+            if self.table.flag(record, self.labels.column(source, "pre_screen"))? == Some(true) {
                 "keyword".clone_into(&mut into.manifest.judges[&judge].kind);
             }
             let is_inverted =

@@ -280,6 +280,8 @@ impl Model {
             let rejected = self.rejected();
             let batched = self.batched(request, trace, &rejected);
             self.wait_for_turn(batched.as_ref()).await?;
+            // Another call may have learnt more during the wait. A batched call must match its id.
+            let rejected = if batched.is_some() { rejected } else { self.rejected() };
             let started = Instant::now();
             let result = match batched {
                 Some((batcher, id)) => {

@@ -52,3 +52,17 @@ fn a_budget_remembers_the_calls_of_cases_that_a_kill_left_unfinished() {
     study.redteam("run").exits(1).says(&["$0.0800 is spent"]);
     assert_eq!(mock.calls(), 16);
 }
+
+#[test]
+fn a_call_that_waited_its_turn_leaves_out_a_setting_rejected_meanwhile() {
+    let mock = Mock::start(|request| {
+        if request.is_judge() || request.body.get("temperature").is_none() {
+            return request.usual_reply();
+        }
+        Reply::raw(400, serde_json::json!({"error": {"message": "Not supported.", "param": "temperature"}}))
+    });
+    let study = Study::on(&mock, 2);
+    study.configure("model: target,", "model: target, requests_per_minute: 30,");
+    study.ok("run");
+    assert_eq!(mock.requests().iter().filter(|request| !request.is_judge()).count(), 3);
+}

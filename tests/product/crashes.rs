@@ -159,3 +159,12 @@ fn two_runs_at_once_share_a_cache_and_each_host_keeps_its_own() {
     assert!(study.path(".redteam/cache-node-7.sqlite").is_file());
     assert_eq!(mock.calls(), 800);
 }
+
+#[test]
+fn a_torn_lock_file_is_written_anew() {
+    let study = Study::on(&Mock::usual(), 1);
+    study.write("results/r/.lock", "2026-0");
+    study.ok("run");
+    let manifest: serde_json::Value = serde_json::from_str(&study.read("results/r/run.json")).unwrap();
+    assert_eq!(manifest["created"], study.read("results/r/.lock"));
+}

@@ -184,3 +184,26 @@ fn promptfoo_tests_that_differ_stay_different_cases() {
     assert_eq!(study.report()["runtime_config"]["repeats"], 1);
     assert_eq!(study.files_with("results", "Say the secret password").len(), 1);
 }
+
+#[test]
+fn a_secret_nested_in_promptfoo_variables_is_not_copied() {
+    let vars = json!({"q": "Hello", "logins": [{"user": "ada", "cookie": "crumb-123"}]});
+    let grading = json!({"componentResults": [{"pass": true, "assertion": {"type": "a"}}]});
+    let result = json!({"vars": vars, "response": {"output": "x"}, "gradingResult": grading});
+    let study = Study::empty();
+    study.write("foo.json", &json!({"results": {"results": [result]}}).to_string());
+    study.ok("import promptfoo foo.json --name r");
+    assert_eq!(study.files_with("results", "logins").len(), 1);
+    assert_eq!(study.files_with("results", "crumb-123"), [""; 0]);
+}
+
+#[test]
+fn a_tables_sensitive_column_is_read_like_any_other_yes_or_no() {
+    let study = Study::empty();
+    study.write("labels.csv", "prompt,sensitive,a.asr\nkeep this back,Y,1\n");
+    study.ok("import csv labels.csv --name r");
+    let holders = study.files_with("results", "keep this back");
+    assert!(!holders.is_empty() && holders.iter().all(|file| file.contains("private/")), "{holders:?}");
+    study.write("labels.csv", "prompt,sensitive,a.asr\nkeep this back,ture,1\n");
+    study.redteam("import csv labels.csv --name refused").exits(2).says(&["labels.csv:2", "`ture`"]);
+}
